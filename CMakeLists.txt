@@ -1,0 +1,55 @@
+cmake_minimum_required(VERSION 3.18)
+
+file(STRINGS include/perflens/base.h version_line REGEX "define PFL_VERSION")
+string(REGEX MATCH "[0-9]+\\.[0-9]+\\.[0-9]+" version "${version_line}")
+project(perflens VERSION ${version} LANGUAGES C)
+
+option(PERFLENS_WERROR "Treat warnings as errors" OFF)
+option(PERFLENS_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
+option(PERFLENS_TESTS "Build the tests (needs cmocka)" OFF)
+
+if(NOT CMAKE_BUILD_TYPE AND CMAKE_SOURCE_DIR STREQUAL PROJECT_SOURCE_DIR)
+  set(CMAKE_BUILD_TYPE RelWithDebInfo CACHE STRING "" FORCE)
+endif()
+set(CMAKE_C_STANDARD 11)
+set(CMAKE_C_STANDARD_REQUIRED ON)
+set(CMAKE_C_EXTENSIONS OFF)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+
+add_compile_definitions(_GNU_SOURCE _FILE_OFFSET_BITS=64)
+add_compile_options(-Wall -Wextra -Wconversion -Wshadow -Wstrict-prototypes -Wmissing-prototypes)
+if(PERFLENS_WERROR)
+  add_compile_options(-Werror)
+endif()
+if(PERFLENS_SANITIZE)
+  add_compile_options(-fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer)
+  add_link_options(-fsanitize=address,undefined)
+endif()
+
+include(cmake/Dependencies.cmake)
+
+file(GLOB library_sources CONFIGURE_DEPENDS src/*/*.c)
+add_library(perflens_objects OBJECT ${library_sources})
+target_include_directories(perflens_objects PRIVATE include src)
+target_link_libraries(perflens_objects PRIVATE ${PERFLENS_DEPENDENCIES})
+target_compile_options(perflens_objects PRIVATE -fno-semantic-interposition)
+set_target_properties(perflens_objects PROPERTIES
+  POSITION_INDEPENDENT_CODE ON C_VISIBILITY_PRESET hidden)
+
+add_library(perflens_static STATIC $<TARGET_OBJECTS:perflens_objects>)
+add_library(perflens_shared SHARED $<TARGET_OBJECTS:perflens_objects>)
+foreach(library perflens_static perflens_shared)
+  target_include_directories(${library} PUBLIC include)
+  target_link_libraries(${library} PRIVATE ${PERFLENS_DEPENDENCIES})
+  set_target_properties(${library} PROPERTIES OUTPUT_NAME perflens)
+endforeach()
+set_target_properties(perflens_shared PROPERTIES
+  VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR}
+  LINK_DEPENDS ${PROJECT_SOURCE_DIR}/src/perflens.map)
+target_link_options(perflens_shared PRIVATE
+  LINKER:--version-script=${PROJECT_SOURCE_DIR}/src/perflens.map)
+
+if(PERFLENS_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

@@ -1,0 +1,79 @@
+/* What every layer shares: errors, lent bytes, and the conventions of the API.
+ *
+ * Errors. A function that can fail returns NULL or a negative enum pfl_cause, and describes the
+ * failure in its last argument, a struct pfl_error, unless that is NULL.
+ *
+ * Threads. The library has no global state. An object, and whatever it lends, may be used by one
+ * thread at a time; different objects are independent.
+ *
+ * Options. An options struct begins with its own size, and zero is the default of every other
+ * field. NULL stands for all the defaults. */
+#ifndef PERFLENS_BASE_H
+#define PERFLENS_BASE_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#ifdef __cplusplus
+#define PFL_BEGIN_API                                  \
+    _Pragma("GCC visibility push(default)") extern "C" \
+    {
+#define PFL_END_API \
+    }               \
+    _Pragma("GCC visibility pop")
+#else
+#define PFL_BEGIN_API _Pragma("GCC visibility push(default)")
+#define PFL_END_API _Pragma("GCC visibility pop")
+#endif
+
+PFL_BEGIN_API
+
+#define PFL_VERSION "0.1.0"
+
+enum pfl_cause {
+    PFL_OK = 0,
+    PFL_TRUNCATED = -1,    /* the input, or the room for output, ends too soon */
+    PFL_MALFORMED = -2,    /* the bytes contradict their format */
+    PFL_WRONG_FORMAT = -3, /* the input is something else altogether */
+    PFL_UNSUPPORTED = -4,  /* valid, but beyond this version */
+    PFL_INVALID = -5,      /* a wrong argument or option */
+    PFL_LIMIT = -6,        /* past a limit of docs/formats.md */
+    PFL_NO_MEMORY = -7,
+    PFL_SYSTEM = -8, /* a system call failed: see os_errno */
+};
+
+#define PFL_NO_OFFSET UINT64_MAX
+
+struct pfl_error {
+    enum pfl_cause cause;
+    int os_errno;
+    uint64_t offset;  /* the byte of the input at fault, or PFL_NO_OFFSET */
+    char detail[496]; /* one sentence; names from the input appear in it unescaped */
+};
+
+/* Bytes that belong to someone else. They need not be aligned. */
+struct pfl_bytes {
+    const uint8_t *data;
+    size_t size;
+};
+
+enum pfl_byte_order {
+    PFL_LITTLE_ENDIAN,
+    PFL_BIG_ENDIAN,
+    PFL_NATIVE_ENDIAN = __BYTE_ORDER__ == __ORDER_BIG_ENDIAN__ ? PFL_BIG_ENDIAN : PFL_LITTLE_ENDIAN,
+};
+
+/* The first 20 bytes, at most, of an ELF build id. Size 0 means none. perf before 5.11 did not
+ * record the size: it gives a shorter id as 20 bytes that end in zeros. */
+struct pfl_build_id {
+    uint8_t bytes[20];
+    uint8_t size;
+};
+
+/* The version of the library that is linked, in the form of PFL_VERSION. */
+const char *pfl_version(void);
+
+PFL_END_API
+
+#endif

@@ -1,0 +1,111 @@
+/* From a place in a binary or in the kernel to the name of its function. */
+#ifndef PERFLENS_BINARY_H
+#define PERFLENS_BINARY_H
+
+#include "base.h"
+
+PFL_BEGIN_API
+
+enum pfl_module_kind {
+    PFL_MODULE_FILE, /* an executable or a shared library */
+    PFL_MODULE_VDSO,
+    PFL_MODULE_ANONYMOUS, /* code that no file backs, such as a JIT's */
+    PFL_MODULE_KERNEL,
+    PFL_MODULE_KERNEL_MODULE,
+    PFL_MODULE_KERNEL_SYMBOL, /* one function that a KSYMBOL record announced, such as BPF code */
+};
+
+/* What a recording knows of one piece of mapped code. What it does not know is zero.
+ *
+ * A place in a module is its "offset": the offset in the file for PFL_MODULE_FILE and
+ * PFL_MODULE_VDSO, and the run-time address for the other kinds. */
+struct pfl_module {
+    enum pfl_module_kind kind;
+    const char *path; /* as recorded, less " (deleted)"; "[kernel.kallsyms]" for the kernel */
+    const char *name; /* for display: "libc.so.6", "[kernel.kallsyms]", "[ext4]", "[vdso]" */
+    struct pfl_build_id build_id;
+    uint64_t inode;
+    uint64_t inode_generation;
+    bool deleted; /* the file had been unlinked when the mapping was recorded */
+
+    uint64_t start, size;    /* the kernel kinds: where the code was */
+    const char *symbol;      /* PFL_MODULE_KERNEL: a symbol such as "_text", to undo KASLR with;
+                                PFL_MODULE_KERNEL_SYMBOL: the function's name */
+    uint64_t symbol_address; /* where that symbol was; 0 if addresses were hidden */
+};
+
+/* Whether a module's names can be had, and how far they can be trusted. */
+enum pfl_binary_status {
+    PFL_BINARY_VERIFIED,   /* the build id, or else inode and modification time, match */
+    PFL_BINARY_UNVERIFIED, /* nothing could be compared; names are given all the same */
+    PFL_BINARY_MISSING,    /* not found, or not readable */
+    PFL_BINARY_MISMATCH,   /* found, but it is not the one that was recorded */
+    PFL_BINARY_HIDDEN,     /* the kernel hid its addresses from the recording or from us */
+    PFL_BINARY_NO_FILE,    /* anonymous code */
+};
+
+struct pfl_symbol {
+    const char *name; /* as the linker knows it: see pfl_symbolizer_demangle() */
+    uint64_t start;   /* the module offset of its first byte */
+};
+
+struct pfl_symbolizer_options {
+    size_t size;
+    const char *symfs;          /* look for binaries below this folder, not below / */
+    const char *kallsyms;       /* a copy of the recorded kernel's /proc/kallsyms */
+    const char *build_id_cache; /* perf's cache; by default $PERF_BUILDID_DIR or ~/.debug */
+    bool use_threads;           /* pfl_symbolizer_prefetch() may start a thread */
+};
+
+/* What tells the recorded binaries from others when a module has no build id. */
+struct pfl_origin {
+    const char *arch;           /* as `uname -m` gives it, or NULL */
+    const char *kernel_release; /* as `uname -r` gives it, or NULL */
+    const char *kallsyms;       /* a copy that was saved with the recording, or NULL */
+    int64_t finished_ns;        /* wall time by which the recording had ended, or 0 */
+};
+
+/* Finds, checks and reads binaries, each once and only when it is asked about. */
+struct pfl_symbolizer;
+
+/* One module's names. It lives as long as its symbolizer. */
+struct pfl_binary;
+
+/* Copies the strings that it is given. Fails if options name a symfs or kallsyms that is not there.
+ */
+struct pfl_symbolizer *pfl_symbolizer_open(const struct pfl_symbolizer_options *options,
+                                           const struct pfl_origin *origin, struct pfl_error *err);
+void pfl_symbolizer_close(struct pfl_symbolizer *symbolizer);
+
+/* A hint that the module will be loaded: slow reading may begin in the background. */
+void pfl_symbolizer_prefetch(struct pfl_symbolizer *symbolizer, const struct pfl_module *module);
+
+/* Keep the result: each call looks for the file again, though it reads no file twice. A kernel
+ * module is checked against `kernel`, the recording's PFL_MODULE_KERNEL, which may be NULL.
+ * A binary that is missing or wrong is a result, with a status. Only lack of memory is an error. */
+const struct pfl_binary *pfl_symbolizer_load(struct pfl_symbolizer *symbolizer,
+                                             const struct pfl_module *module,
+                                             const struct pfl_module *kernel,
+                                             struct pfl_error *err);
+
+enum pfl_binary_status pfl_binary_status(const struct pfl_binary *binary);
+
+/* Why the binary gives no names, and the remedy, as a sentence. NULL if it gives names. */
+const char *pfl_binary_problem(const struct pfl_binary *binary);
+
+/* Finds the function that holds a module offset. The name lives as long as the symbolizer. */
+bool pfl_binary_find(const struct pfl_binary *binary, uint64_t offset, struct pfl_symbol *symbol);
+
+enum pfl_name_style {
+    PFL_NAME_SHORT, /* "ns::f<int>", as perf shows it */
+    PFL_NAME_FULL,  /* "ns::f<int>(char const*) const", which tells overloads apart */
+};
+
+/* The C++ or Rust name behind a linker's name; any other name comes back as it is. The result is
+ * valid until the next call. NULL means that memory ran out. */
+const char *pfl_symbolizer_demangle(struct pfl_symbolizer *symbolizer, const char *name,
+                                    enum pfl_name_style style);
+
+PFL_END_API
+
+#endif

@@ -1,0 +1,53 @@
+#include "base/table.h"
+
+#include "base/vector.h"
+
+#include <stdlib.h>
+
+static void place(struct pfl_table_slot *slots, size_t mask, struct pfl_table_slot slot)
+{
+    size_t i = slot.hash & mask;
+    while (slots[i].position)
+        i = (i + 1) & mask;
+    slots[i] = slot;
+}
+
+static bool double_slots(struct pfl_table *table)
+{
+    size_t old_count = table->slots ? table->slot_mask + 1 : 0;
+    size_t count = old_count ? 2 * old_count : 64;
+    struct pfl_table_slot *slots = calloc(count, sizeof *slots);
+    if (!slots)
+        return false;
+    for (size_t i = 0; i < old_count; i++) {
+        if (table->slots[i].position)
+            place(slots, count - 1, table->slots[i]);
+    }
+    free(table->slots);
+    table->slots = slots;
+    table->slot_mask = count - 1;
+    return true;
+}
+
+void *pfl_table_add(struct pfl_table *table, size_t entry_size, uint32_t hash)
+{
+    if (table->count >= INT32_MAX)
+        return NULL;
+    /* At most half full, which keeps linear probes short. */
+    if (table->count >= table->slot_mask / 2 && !double_slots(table))
+        return NULL;
+    if (table->count == table->capacity &&
+        !pfl_vector_grow(&table->entries, &table->capacity, table->count + 1, entry_size))
+        return NULL;
+
+    void *entry = (char *)table->entries + table->count++ * entry_size;
+    place(table->slots, table->slot_mask, (struct pfl_table_slot){hash, (uint32_t)table->count});
+    return memset(entry, 0, entry_size);
+}
+
+void pfl_table_free(struct pfl_table *table)
+{
+    free(table->entries);
+    free(table->slots);
+    *table = (struct pfl_table){0};
+}

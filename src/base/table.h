@@ -1,0 +1,92 @@
+/* The hash table. Its entries lie in one array in the order of their arrival, so an entry's index
+ * is a small, stable id. Entries are never removed. A zeroed table is empty.
+ *
+ * An entry is a struct that begins with a member named `key`. Keys are compared as bytes: give
+ * them no padding. */
+#ifndef PFL_BASE_TABLE_H
+#define PFL_BASE_TABLE_H
+
+#include "base/compiler.h"
+
+#define XXH_INLINE_ALL
+#include <xxhash.h>
+
+#include <stdbool.h>
+#include <stdint.h>
+#include <string.h>
+
+struct pfl_table_slot {
+    uint32_t hash;
+    uint32_t position; /* the entry's index + 1, or 0 in an empty slot */
+};
+
+struct pfl_table {
+    void *entries;
+    size_t count, capacity;
+    struct pfl_table_slot *slots;
+    size_t slot_mask;
+};
+
+typedef bool pfl_table_matches(const void *entry, const void *key, size_t key_size);
+
+/* The entry for `*key_pointer`, or NULL. It stays in place until the next entry is added. */
+#define PFL_TABLE_FIND(table, type, key_pointer) \
+    ((type *)pfl_table_find(table, sizeof(type), PFL_TABLE_KEY(type, key_pointer)))
+/* The same, but a new key gets a zeroed entry. NULL means that memory ran out. */
+#define PFL_TABLE_GET(table, type, key_pointer) \
+    ((type *)pfl_table_get(table, sizeof(type), PFL_TABLE_KEY(type, key_pointer)))
+#define PFL_TABLE_AT(table, type, index) ((type *)(table)->entries + (index))
+#define PFL_TABLE_INDEX(table, type, entry) ((uint32_t)((entry)-PFL_TABLE_AT(table, type, 0)))
+
+/* The conditional makes the compiler check the key's type. */
+#define PFL_TABLE_KEY(type, key_pointer) \
+    (1 ? (key_pointer) : &((type *)0)->key), sizeof(((type *)0)->key)
+
+/* Appends a zeroed entry, or returns NULL when memory runs out. */
+void *pfl_table_add(struct pfl_table *table, size_t entry_size, uint32_t hash);
+void pfl_table_free(struct pfl_table *table);
+
+PFL_INLINE uint32_t pfl_hash(const void *bytes, size_t size)
+{
+    return (uint32_t)XXH3_64bits(bytes, size);
+}
+
+PFL_INLINE void *pfl_table_search(const struct pfl_table *table, size_t entry_size, uint32_t hash,
+                                  pfl_table_matches *matches, const void *key, size_t key_size)
+{
+    if (!table->slots)
+        return NULL;
+    for (size_t i = hash;; i++) {
+        struct pfl_table_slot slot = table->slots[i & table->slot_mask];
+        if (!slot.position)
+            return NULL;
+        void *entry = (char *)table->entries + (slot.position - 1) * entry_size;
+        if (slot.hash == hash && matches(entry, key, key_size))
+            return entry;
+    }
+}
+
+static inline bool pfl_table_key_matches(const void *entry, const void *key, size_t key_size)
+{
+    return memcmp(entry, key, key_size) == 0;
+}
+
+PFL_INLINE void *pfl_table_find(const struct pfl_table *table, size_t entry_size, const void *key,
+                                size_t key_size)
+{
+    return pfl_table_search(table, entry_size, pfl_hash(key, key_size), pfl_table_key_matches, key,
+                            key_size);
+}
+
+PFL_INLINE void *pfl_table_get(struct pfl_table *table, size_t entry_size, const void *key,
+                               size_t key_size)
+{
+    uint32_t hash = pfl_hash(key, key_size);
+    void *entry = pfl_table_search(table, entry_size, hash, pfl_table_key_matches, key, key_size);
+    if (PFL_LIKELY(entry))
+        return entry;
+    entry = pfl_table_add(table, entry_size, hash);
+    return entry ? memcpy(entry, key, key_size) : NULL;
+}
+
+#endif

@@ -1,0 +1,97 @@
+#include "testing.h"
+
+#include "base/buffer.h"
+#include "base/options.h"
+#include "base/pool.h"
+
+#include <errno.h>
+#include <inttypes.h>
+
+static void table_keeps_entries_in_order_of_arrival(void **state)
+{
+    (void)state;
+    struct entry {
+        uint64_t key, value;
+    };
+    struct pfl_table table = {0};
+    for (uint64_t i = 0; i < 20000; i++) {
+        uint64_t key = (i % 10000) << 32;
+        struct entry *entry = PFL_TABLE_GET(&table, struct entry, &key);
+        assert_int_equal(PFL_TABLE_INDEX(&table, struct entry, entry), i % 10000);
+        assert_int_equal(entry->value++, i / 10000);
+    }
+    uint64_t absent = 1;
+    assert_null(PFL_TABLE_FIND(&table, struct entry, &absent));
+    pfl_table_free(&table);
+}
+
+static void pool_gives_equal_bytes_one_id(void **state)
+{
+    (void)state;
+    struct pfl_pool pool = {0};
+    assert_int_equal(pfl_pool_intern(&pool, NULL, 0), 0);
+    assert_int_equal(pfl_pool_intern(&pool, "a\0b", 3), 1);
+    assert_int_equal(pfl_pool_intern(&pool, "a\0c", 3), 2);
+    assert_int_equal(pfl_pool_intern(&pool, "a\0b", 3), 1);
+    assert_ptr_equal(pfl_pool_string(&pool, ""), pfl_pool_at(&pool, 0).data);
+    pfl_pool_free(&pool);
+}
+
+static void buffer_writes_numbers_as_printf_does(void **state)
+{
+    (void)state;
+    struct random random = {1};
+    for (int i = 0; i < 2000; i++) {
+        uint64_t value = random_u64(&random) >> random_below(&random, 64);
+        struct pfl_buffer buffer = {0};
+        pfl_buffer_decimal(&buffer, value);
+        pfl_buffer_signed(&buffer, (int64_t)~value);
+        pfl_buffer_hex(&buffer, value);
+        pfl_buffer_format(&buffer, "%*d", i, 7);
+        char expected[2100];
+        snprintf(expected, sizeof expected, "%" PRIu64 "%" PRId64 "0x%" PRIx64 "%*d", value,
+                 (int64_t)~value, value, i, 7);
+        assert_string_equal(pfl_buffer_text(&buffer), expected);
+        assert_int_equal(pfl_buffer_close(&buffer, NULL), 0);
+    }
+}
+
+static void buffer_reports_a_full_disk(void **state)
+{
+    (void)state;
+    FILE *full = fopen("/dev/full", "w");
+    struct pfl_buffer buffer = {.file = full};
+    struct pfl_error err;
+    pfl_buffer_string(&buffer, "text");
+    assert_int_equal(pfl_buffer_close(&buffer, &err), PFL_SYSTEM);
+    assert_int_equal(err.os_errno, ENOSPC);
+    fclose(full);
+}
+
+static void options_may_be_older_or_newer(void **state)
+{
+    (void)state;
+    size_t ours[2] = {9, 9};
+    size_t older[1] = {sizeof older};
+    size_t newer[3] = {sizeof newer, 5, 0};
+    assert_int_equal(pfl_options_copy(ours, sizeof ours, older, NULL), 0);
+    assert_int_equal(ours[1], 0);
+    assert_int_equal(pfl_options_copy(ours, sizeof ours, newer, NULL), 0);
+    assert_int_equal(ours[1], 5);
+    newer[2] = 1;
+    assert_int_equal(pfl_options_copy(ours, sizeof ours, newer, NULL), PFL_UNSUPPORTED);
+    newer[0] = 0;
+    assert_int_equal(pfl_options_copy(ours, sizeof ours, newer, NULL), PFL_INVALID);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(table_keeps_entries_in_order_of_arrival),
+        cmocka_unit_test(pool_gives_equal_bytes_one_id),
+        cmocka_unit_test(buffer_writes_numbers_as_printf_does),
+        cmocka_unit_test(buffer_reports_a_full_disk),
+        cmocka_unit_test(options_may_be_older_or_newer),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
