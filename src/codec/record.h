@@ -1,0 +1,58 @@
+/* The codec as the readers use it: they find a record's bounds and its event themselves. */
+#ifndef PFL_CODEC_RECORD_H
+#define PFL_CODEC_RECORD_H
+
+#include "codec/sample.h"
+
+struct record_header {
+    uint32_t type;
+    uint16_t misc;
+    uint16_t size;
+};
+
+PFL_INLINE struct record_header pfl_header_load(const uint8_t *bytes, bool swap)
+{
+    return (struct record_header){(uint32_t)pfl_load(bytes, 4, swap),
+                                  (uint16_t)pfl_load(bytes + 4, 2, swap),
+                                  (uint16_t)pfl_load(bytes + 6, 2, swap)};
+}
+
+PFL_INLINE bool pfl_is_kernel_type(uint32_t type)
+{
+    return type - 1 < PFL_RECORD_FIRST_USER - 1;
+}
+
+/* How many bytes the record at `bytes` takes, with its payload. While `available` bytes are too
+ * few to tell, the result is more than that, and is what to ask with next. 0 means that no record
+ * can begin like this. */
+uint64_t pfl_record_extent(const uint8_t *bytes, size_t available, bool swap);
+
+/* Decodes `size` bytes that pfl_record_extent() found to be one whole record. */
+int pfl_record_decode_whole(struct pfl_record *record, const struct pfl_attr *attr, bool swap,
+                            const uint8_t *bytes, size_t size, struct pfl_error *err);
+
+/* The same for a record struct that is zeroed or holds an earlier result, which spares clearing
+ * it for each sample. */
+PFL_INLINE int pfl_record_decode_again(struct pfl_record *record, const struct pfl_attr *attr,
+                                       bool swap, const uint8_t *bytes, size_t size,
+                                       struct pfl_error *err)
+{
+    struct record_header header = pfl_header_load(bytes, false);
+    if (PFL_LIKELY(!swap && header.type == PFL_RECORD_SAMPLE && attr)) {
+        if (PFL_UNLIKELY(record->sample.fields != attr->sample_type))
+            record->sample = (struct pfl_sample){.fields = attr->sample_type};
+        record->type = PFL_RECORD_SAMPLE;
+        record->misc = header.misc;
+        record->attr = attr;
+        record->bytes = (struct pfl_bytes){bytes, size};
+        record->unknown.size = 0;
+        if (PFL_LIKELY(pfl_sample_decode_native(record)))
+            return 0;
+    }
+    return pfl_record_decode_whole(record, attr, swap, bytes, size, err);
+}
+
+/* The error for a sample whose id is no event's. */
+int pfl_fail_unknown_id(struct pfl_error *err, uint64_t id);
+
+#endif
