@@ -43,6 +43,12 @@ enum pfl_cause {
     PFL_SYSTEM = -8, /* a system call failed: see os_errno */
 };
 
+/* Whether a result blames the input's bytes, as opposed to the caller or the machine. */
+static inline bool pfl_is_damage(int status)
+{
+    return status == PFL_TRUNCATED || status == PFL_MALFORMED;
+}
+
 #define PFL_NO_OFFSET UINT64_MAX
 
 struct pfl_error {

@@ -9,6 +9,12 @@
 #include <byteswap.h>
 #include <string.h>
 
+/* The byte order of data that needs swapping, or does not. */
+PFL_INLINE enum pfl_byte_order pfl_order_of(bool swap)
+{
+    return swap == (PFL_NATIVE_ENDIAN == PFL_BIG_ENDIAN) ? PFL_LITTLE_ENDIAN : PFL_BIG_ENDIAN;
+}
+
 /* `size` is 1, 2, 4 or 8. */
 PFL_INLINE uint64_t pfl_load(const void *at, size_t size, bool swap)
 {

@@ -20,7 +20,7 @@ struct bits {
 PFL_INLINE struct bits bits_begin(struct wire *wire, const char *name, unsigned width,
                                   enum bit_order order)
 {
-    bool big_endian = wire->swap != (PFL_NATIVE_ENDIAN == PFL_BIG_ENDIAN);
+    bool big_endian = pfl_order_of(wire->swap) == PFL_BIG_ENDIAN;
     uint64_t word = wire->mode == WIRE_DECODE ? wire_count(wire, name, width / 8, 0) : 0;
     return (struct bits){wire, name, word, width, 0, order == BITS_AS_C_FIELDS && big_endian};
 }

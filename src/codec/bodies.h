@@ -18,6 +18,9 @@ enum {
 extern const struct record_body pfl_kernel_bodies[KERNEL_BODY_COUNT];
 extern const struct record_body pfl_user_bodies[USER_BODY_COUNT];
 
+/* The body of HEADER_BUILD_ID, which the BUILD_ID feature shares. */
+void pfl_build_id_entry_layout(struct wire *wire, struct pfl_build_id_entry *entry, uint16_t misc);
+
 /* Shows a visitor one bit of misc, under the name that it has in this type of record. */
 static inline void misc_flag(struct wire *wire, const struct pfl_record *record, const char *name,
                              enum pfl_misc flag)

@@ -157,6 +157,19 @@ ptrdiff_t pfl_record_decode(struct pfl_record *record, const struct pfl_attr *at
     return status < 0 ? status : (ptrdiff_t)extent;
 }
 
+/* The number `offset` bytes into a sample, or `distance` bytes before the end of another record.
+ * Either is 0 if the field is absent. */
+static uint64_t peek(const uint8_t *bytes, bool swap, size_t offset, size_t distance,
+                     uint64_t otherwise)
+{
+    struct record_header header = pfl_header_load(bytes, swap);
+    if (header.type != PFL_RECORD_SAMPLE)
+        offset = header.size - distance;
+    if (offset < RECORD_HEADER_SIZE || offset > header.size || header.size - offset < 8)
+        return otherwise;
+    return pfl_load(bytes + offset, 8, swap);
+}
+
 uint64_t pfl_record_peek_id(const struct pfl_attr *attr, enum pfl_byte_order order,
                             const void *bytes, size_t size)
 {
@@ -166,13 +179,19 @@ uint64_t pfl_record_peek_id(const struct pfl_attr *attr, enum pfl_byte_order ord
     struct record_header header = pfl_header_load(bytes, swap);
     if (!pfl_is_kernel_type(header.type) || header.size > size)
         return 0;
+    return peek(bytes, swap, pfl_sample_id_offset(attr), pfl_trailer_id_distance(attr), 0);
+}
 
-    /* An absent id gives an offset that fails the test below. */
-    size_t offset = header.type == PFL_RECORD_SAMPLE ? pfl_sample_id_offset(attr)
-                                                     : header.size - pfl_trailer_id_distance(attr);
-    if (offset < RECORD_HEADER_SIZE || offset > header.size || header.size - offset < 8)
-        return 0;
-    return pfl_load((const uint8_t *)bytes + offset, 8, swap);
+uint64_t pfl_record_peek_time(const struct pfl_attr *attr, bool swap, const uint8_t *bytes,
+                              size_t size, uint64_t otherwise)
+{
+    if (!may_be_inflated(pfl_header_load(bytes, swap).type))
+        return peek(bytes, swap, pfl_sample_time_offset(attr), pfl_trailer_time_distance(attr),
+                    otherwise);
+
+    struct pfl_record record;
+    bool decoded = pfl_record_decode_whole(&record, attr, swap, bytes, size, NULL) == 0;
+    return decoded && record.sample.fields & PFL_SAMPLE_TIME ? record.sample.time : otherwise;
 }
 
 int pfl_fail_unknown_id(struct pfl_error *err, uint64_t id)

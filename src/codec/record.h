@@ -31,26 +31,9 @@ uint64_t pfl_record_extent(const uint8_t *bytes, size_t available, bool swap);
 int pfl_record_decode_whole(struct pfl_record *record, const struct pfl_attr *attr, bool swap,
                             const uint8_t *bytes, size_t size, struct pfl_error *err);
 
-/* The same for a record struct that is zeroed or holds an earlier result, which spares clearing
- * it for each sample. */
-PFL_INLINE int pfl_record_decode_again(struct pfl_record *record, const struct pfl_attr *attr,
-                                       bool swap, const uint8_t *bytes, size_t size,
-                                       struct pfl_error *err)
-{
-    struct record_header header = pfl_header_load(bytes, false);
-    if (PFL_LIKELY(!swap && header.type == PFL_RECORD_SAMPLE && attr)) {
-        if (PFL_UNLIKELY(record->sample.fields != attr->sample_type))
-            record->sample = (struct pfl_sample){.fields = attr->sample_type};
-        record->type = PFL_RECORD_SAMPLE;
-        record->misc = header.misc;
-        record->attr = attr;
-        record->bytes = (struct pfl_bytes){bytes, size};
-        record->unknown.size = 0;
-        if (PFL_LIKELY(pfl_sample_decode_native(record)))
-            return 0;
-    }
-    return pfl_record_decode_whole(record, attr, swap, bytes, size, err);
-}
+/* The time in a whole kernel record, or `otherwise` if it has none. */
+uint64_t pfl_record_peek_time(const struct pfl_attr *attr, bool swap, const uint8_t *bytes,
+                              size_t size, uint64_t otherwise);
 
 /* The error for a sample whose id is no event's. */
 int pfl_fail_unknown_id(struct pfl_error *err, uint64_t id);

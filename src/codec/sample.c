@@ -305,11 +305,19 @@ void pfl_sample_layout(struct wire *wire, struct pfl_record *record)
     general_layout(wire, record, reading);
 }
 
-bool pfl_sample_decode_native(struct pfl_record *record)
+bool pfl_sample_decode_native(struct pfl_record *record, const struct pfl_attr *attr,
+                              const uint8_t *bytes, size_t size)
 {
-    struct wire wire = wire_decoder(record->bytes.data + RECORD_HEADER_SIZE,
-                                    record->bytes.size - RECORD_HEADER_SIZE, false);
-    sample_layout(&wire, &record->sample, record->attr, BRANCHES_AS_ASKED);
+    if (PFL_UNLIKELY(record->sample.fields != attr->sample_type))
+        record->sample = (struct pfl_sample){.fields = attr->sample_type};
+    record->type = PFL_RECORD_SAMPLE;
+    record->misc = (uint16_t)pfl_load(bytes + 4, 2, false);
+    record->attr = attr;
+    record->bytes = (struct pfl_bytes){bytes, size};
+    record->unknown.size = 0;
+
+    struct wire wire = wire_decoder(bytes + RECORD_HEADER_SIZE, size - RECORD_HEADER_SIZE, false);
+    sample_layout(&wire, &record->sample, attr, BRANCHES_AS_ASKED);
     return fits_exactly(&wire);
 }
 
@@ -339,6 +347,12 @@ size_t pfl_sample_id_offset(const struct pfl_attr *attr)
     if (!(attr->sample_type & PFL_SAMPLE_ID))
         return 0;
     return RECORD_HEADER_SIZE + pfl_fixed_fields_size(attr->sample_type & before);
+}
+
+size_t pfl_trailer_time_distance(const struct pfl_attr *attr)
+{
+    uint64_t from_time_on = pfl_trailer_fields(attr) & ~(uint64_t)PFL_SAMPLE_TID;
+    return from_time_on & PFL_SAMPLE_TIME ? pfl_fixed_fields_size(from_time_on) : 0;
 }
 
 size_t pfl_trailer_id_distance(const struct pfl_attr *attr)

@@ -14,9 +14,11 @@ void pfl_read_layout(struct wire *wire, struct pfl_read *read, uint64_t format);
 void pfl_sample_layout(struct wire *wire, struct pfl_record *record);
 void pfl_trailer_layout(struct wire *wire, struct pfl_sample *sample, uint64_t fields);
 
-/* pfl_sample_layout(), compiled for one job: to decode record->bytes, which are in native order.
- * False means that the general path must have a look. */
-bool pfl_sample_decode_native(struct pfl_record *record);
+/* The same layout, compiled for one job: to decode a whole sample in native byte order into a
+ * record that is zeroed or holds an earlier result. False means that the general path must have a
+ * look. */
+bool pfl_sample_decode_native(struct pfl_record *record, const struct pfl_attr *attr,
+                              const uint8_t *bytes, size_t size);
 
 /* The fields that have a fixed place take 8 bytes each. */
 static inline size_t pfl_fixed_fields_size(uint64_t fields)
@@ -32,7 +34,8 @@ static inline uint64_t pfl_trailer_fields(const struct pfl_attr *attr)
 /* Where these fields lie, from the start of a sample; 0 if they are absent. */
 size_t pfl_sample_time_offset(const struct pfl_attr *attr);
 size_t pfl_sample_id_offset(const struct pfl_attr *attr);
-/* How far before the end of another kernel record its id begins; 0 if it is absent. */
+/* How far before the end of another kernel record they begin; 0 if they are absent. */
+size_t pfl_trailer_time_distance(const struct pfl_attr *attr);
 size_t pfl_trailer_id_distance(const struct pfl_attr *attr);
 
 #endif

@@ -39,18 +39,24 @@ static void tracing_data_layout(struct wire *wire, struct pfl_record *record)
     payload_size_layout(wire, 4, &record->tracing_data);
 }
 
-static void build_id_layout(struct wire *wire, struct pfl_record *record)
+void pfl_build_id_entry_layout(struct wire *wire, struct pfl_build_id_entry *entry, uint16_t misc)
 {
-    struct pfl_build_id *id = &record->build_id.build_id;
-    bool has_size = record->misc & PFL_MISC_BUILD_ID_SIZE;
-    WIRE_ID(wire, &record->build_id, pid);
+    struct pfl_build_id *id = &entry->build_id;
+    bool has_size = misc & PFL_MISC_BUILD_ID_SIZE;
+    WIRE_ID(wire, entry, pid);
     pfl_wire_copy(wire, "build_id", id->bytes, sizeof id->bytes, id->size);
     uint64_t size = wire_count(wire, "build_id", 1, has_size ? id->size : 0);
     wire_require(wire, "build_id", !has_size || size <= sizeof id->bytes);
     if (wire->mode == WIRE_DECODE)
         id->size = (uint8_t)(has_size ? size : sizeof id->bytes);
     wire_pad(wire, 3);
-    WIRE_STRING(wire, &record->build_id, filename);
+    pfl_wire_string(wire, "filename", &entry->filename, 0);
+}
+
+static void build_id_layout(struct wire *wire, struct pfl_record *record)
+{
+    pfl_build_id_entry_layout(wire, &record->build_id, record->misc);
+    wire_align(wire);
 }
 
 static void id_entry_layout(struct wire *wire, void *element, unsigned format)
@@ -114,11 +120,13 @@ static void auxtrace_error_layout(struct wire *wire, struct pfl_record *record)
     WIRE_HEX(wire, error, ip);
     if (error->version >= 1)
         WIRE_UNSIGNED(wire, error, time);
-    pfl_wire_string(wire, "message", &error->message, error->version >= 2 ? 64 : 0);
-    if (error->version >= 2) {
-        WIRE_ID(wire, error, machine_pid);
-        WIRE_ID(wire, error, vcpu);
+    if (error->version < 2) {
+        WIRE_STRING(wire, error, message);
+        return;
     }
+    pfl_wire_string(wire, "message", &error->message, 64);
+    WIRE_ID(wire, error, machine_pid);
+    WIRE_ID(wire, error, vcpu);
 }
 
 static void thread_entry_layout(struct wire *wire, void *element, unsigned format)
@@ -211,6 +219,7 @@ static void event_update_layout(struct wire *wire, struct pfl_record *record)
     WIRE_UNSIGNED(wire, update, id);
     if (update->kind == PFL_UPDATE_UNIT || update->kind == PFL_UPDATE_NAME) {
         pfl_wire_string(wire, update->kind == PFL_UPDATE_UNIT ? "unit" : "name", &update->text, 0);
+        wire_align(wire);
     } else if (update->kind == PFL_UPDATE_SCALE) {
         WIRE_REAL(wire, update, scale);
     } else if (update->kind == PFL_UPDATE_CPUS) {

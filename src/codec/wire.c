@@ -104,6 +104,4 @@ void pfl_wire_string(struct wire *wire, const char *name, const char **string, s
         wire_require(wire, name, !size || bytes.size < size);
         pfl_wire_put_bytes(wire, name, PFL_FIELD_TEXT, bytes, size ? size : bytes.size + 1);
     }
-    if (!size)
-        wire_align(wire);
 }

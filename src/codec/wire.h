@@ -221,10 +221,12 @@ PFL_INLINE void wire_unknown(struct wire *wire, const char *name, struct pfl_byt
 /* A member that is an array of `size` bytes, of which the first `shown` matter. */
 void pfl_wire_copy(struct wire *wire, const char *name, uint8_t *member, size_t size, size_t shown);
 
-/* A string with its NUL, in a field of `size` bytes; or, if that is 0, padded to a multiple of 8.
- */
+/* A string with its NUL, in a field of `size` bytes; or, if that is 0, of just its own length. */
 void pfl_wire_string(struct wire *wire, const char *name, const char **string, size_t size);
-#define WIRE_STRING(wire, owner, member) pfl_wire_string(wire, #member, &(owner)->member, 0)
+
+/* A string that is padded to a multiple of 8. */
+#define WIRE_STRING(wire, owner, member) \
+    (pfl_wire_string(wire, #member, &(owner)->member, 0), wire_align(wire))
 
 PFL_INLINE void wire_array(struct wire *wire, const char *name, struct pfl_array *array,
                            uint64_t count, size_t stride, enum pfl_field_kind kind,

@@ -1,0 +1,16 @@
+/* Time as one number. */
+#ifndef PFL_BASE_CLOCK_H
+#define PFL_BASE_CLOCK_H
+
+#include <stdint.h>
+#include <time.h>
+
+#define PFL_NS_PER_SECOND 1000000000
+
+/* Wraps after the year 2262. */
+static inline int64_t pfl_nanoseconds(struct timespec time)
+{
+    return (int64_t)((uint64_t)time.tv_sec * PFL_NS_PER_SECOND + (uint64_t)time.tv_nsec);
+}
+
+#endif

@@ -1,0 +1,40 @@
+/* The fixed header of a perf.data, and the sections of a file that it points to. */
+#ifndef PFL_FILE_HEADER_H
+#define PFL_FILE_HEADER_H
+
+#include "codec/wire.h"
+
+#include <perflens/feature.h>
+
+enum {
+    PIPE_HEADER_SIZE = 16,
+    OLD_FILE_HEADER_SIZE = 72, /* without features */
+    FILE_HEADER_SIZE = 104,
+    SECTION_SIZE = 16,
+};
+
+struct file_section {
+    uint64_t offset, size;
+};
+
+struct file_header {
+    uint64_t magic;
+    uint64_t size;
+    uint64_t attr_entry_size; /* an attr, and the section of its ids */
+    struct file_section attrs, data, event_types;
+    uint64_t features[PFL_FEATURE_LIMIT / 64];
+};
+
+void pfl_section_layout(struct wire *wire, struct file_section *section);
+void pfl_file_header_layout(struct wire *wire, struct file_header *header);
+
+/* Decodes bytes that begin with a magic number, and finds their byte order. */
+int pfl_file_header_decode(struct file_header *header, bool *swap, struct pfl_bytes bytes,
+                           struct pfl_error *err);
+
+static inline bool pfl_file_header_has(const struct file_header *header, uint32_t feature)
+{
+    return header->features[feature / 64] >> feature % 64 & 1;
+}
+
+#endif

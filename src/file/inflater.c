@@ -1,0 +1,43 @@
+#include "file/inflater.h"
+
+#include "base/error.h"
+
+#include <inttypes.h>
+#include <zstd_errors.h>
+
+void pfl_inflater_feed(struct pfl_inflater *inflater, struct pfl_bytes payload, uint64_t offset)
+{
+    inflater->pending = (ZSTD_inBuffer){payload.data, payload.size, 0};
+    inflater->is_active = true;
+    inflater->contents.window.offset = offset;
+    inflater->contents.window.inflated = true;
+}
+
+int pfl_inflater_run(struct pfl_inflater *inflater, uint64_t wanted, struct pfl_error *err)
+{
+    struct pfl_input *contents = &inflater->contents;
+    if (!inflater->zstd)
+        inflater->zstd = ZSTD_createDStream();
+    uint8_t *room = pfl_input_make_room(contents, wanted);
+    if (!inflater->zstd || !room)
+        return pfl_fail_memory(err);
+
+    ZSTD_outBuffer output = {room, (size_t)(contents->room_end - room), 0};
+    size_t result = ZSTD_decompressStream(inflater->zstd, &output, &inflater->pending);
+    contents->window.end += output.pos;
+    if (ZSTD_getErrorCode(result) == ZSTD_error_memory_allocation)
+        return pfl_fail_memory(err);
+    if (ZSTD_isError(result))
+        return pfl_fail_at(err, PFL_MALFORMED, contents->window.offset,
+                           "the compressed record at byte %" PRIu64 " is corrupt (%s)",
+                           contents->window.offset, ZSTD_getErrorName(result));
+    inflater->is_active =
+        inflater->pending.pos < inflater->pending.size || output.pos == output.size;
+    return 0;
+}
+
+void pfl_inflater_close(struct pfl_inflater *inflater)
+{
+    pfl_input_close(&inflater->contents);
+    ZSTD_freeDStream(inflater->zstd);
+}

@@ -1,0 +1,210 @@
+#include "file/metadata.h"
+
+#include "base/error.h"
+#include "file/feature_layout.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+const struct pfl_feature *pfl_metadata_typed(const struct pfl_metadata *metadata, uint32_t id)
+{
+    const struct pfl_feature *feature = metadata->features[id];
+    return feature && !feature->is_opaque ? feature : NULL;
+}
+
+void pfl_metadata_free(struct pfl_metadata *metadata)
+{
+    free(metadata->build_ids.items);
+    pfl_arena_free(&metadata->arena);
+}
+
+static struct pfl_event *event_at(const struct pfl_metadata *metadata, size_t index)
+{
+    return index < metadata->events->list.count ? metadata->events->list.items[index] : NULL;
+}
+
+static void name_events(struct pfl_metadata *metadata, const struct pfl_event_descriptions *list)
+{
+    for (size_t i = 0; i < list->count; i++) {
+        const struct pfl_event_description *description = &list->items[i];
+        struct pfl_event *event = NULL;
+        if (description->ids.count)
+            event = pfl_events_find(metadata->events, pfl_number_at(&description->ids, 0));
+        if (!event)
+            event = event_at(metadata, i);
+        if (event && *description->name)
+            event->name = description->name;
+    }
+}
+
+/* Groups follow one another, which keeps this linear whatever they claim. */
+static void group_events(struct pfl_metadata *metadata, const struct pfl_groups *groups)
+{
+    size_t next = 0;
+    for (size_t i = 0; i < groups->count; i++) {
+        const struct pfl_group *group = &groups->items[i];
+        if (group->leader < next)
+            continue;
+        for (next = group->leader;
+             next - group->leader < group->member_count && event_at(metadata, next); next++)
+            event_at(metadata, next)->leader = group->leader;
+    }
+}
+
+static int add_build_ids(struct pfl_metadata *metadata, const struct pfl_build_id_item *items,
+                         size_t count, struct pfl_error *err)
+{
+    struct pfl_feature **feature = &metadata->features[PFL_FEATURE_BUILD_ID];
+    if (!*feature)
+        *feature = pfl_arena_zeroed(&metadata->arena, 1, sizeof **feature);
+    if (!*feature || !PFL_VECTOR_RESERVE(&metadata->build_ids, metadata->build_ids.count + count))
+        return pfl_fail_memory(err);
+    for (size_t i = 0; i < count; i++)
+        metadata->build_ids.items[metadata->build_ids.count++] = items[i];
+    **feature = (struct pfl_feature){
+        .id = PFL_FEATURE_BUILD_ID,
+        .build_ids = {metadata->build_ids.items, metadata->build_ids.count},
+    };
+    return 0;
+}
+
+static int decode(struct pfl_metadata *metadata, struct pfl_feature *feature, uint32_t id,
+                  struct pfl_bytes bytes, uint64_t offset, struct pfl_error *err)
+{
+    const struct pfl_feature *counts = pfl_metadata_typed(metadata, PFL_FEATURE_NRCPUS);
+    feature->id = id;
+    feature->foreign = metadata->swap;
+    if (id == PFL_FEATURE_CPU_TOPOLOGY && counts)
+        feature->cpu_topology.cpus.count = counts->cpu_counts.available;
+
+    struct wire wire = wire_decoder(bytes.data, bytes.size, metadata->swap);
+    wire.arena = &metadata->arena;
+    pfl_feature_layout(&wire, feature);
+    if (wire.fault == WIRE_NO_MEMORY)
+        return pfl_fail_memory(err);
+    if (!wire.fault)
+        return 0;
+
+    feature->is_opaque = true;
+    feature->unknown = bytes;
+    /* perf leaves a feature empty if it had nothing to say, and the newest layouts may yet change.
+     */
+    if (bytes.size && id <= PFL_FEATURE_PMU_CAPS) {
+        char subject[80];
+        snprintf(subject, sizeof subject, "the header feature \"%s\" at byte %" PRIu64,
+                 pfl_feature_name(id), offset);
+        struct pfl_error *fault = pfl_damage_add(metadata->damage);
+        pfl_wire_error(&wire, subject, fault);
+        fault->offset = offset;
+    }
+    return 0;
+}
+
+int pfl_metadata_add_feature(struct pfl_metadata *metadata, uint32_t id, struct pfl_bytes bytes,
+                             uint64_t offset, struct pfl_error *err)
+{
+    struct pfl_feature *feature = pfl_arena_zeroed(&metadata->arena, 1, sizeof *feature);
+    int status = feature ? decode(metadata, feature, id, bytes, offset, err) : pfl_fail_memory(err);
+    if (status < 0)
+        return status;
+    metadata->features[id] = feature;
+    if (feature->is_opaque)
+        return 0;
+
+    if (id == PFL_FEATURE_EVENT_DESC)
+        name_events(metadata, &feature->event_descriptions);
+    else if (id == PFL_FEATURE_GROUP_DESC)
+        group_events(metadata, &feature->groups);
+    else if (id == PFL_FEATURE_BUILD_ID)
+        return add_build_ids(metadata, feature->build_ids.items, feature->build_ids.count, err);
+    return 0;
+}
+
+static int copy_feature(struct pfl_metadata *metadata, uint32_t id, struct pfl_bytes bytes,
+                        uint64_t offset, struct pfl_error *err)
+{
+    bytes.data = pfl_arena_copy(&metadata->arena, bytes.data, bytes.size);
+    return bytes.data ? pfl_metadata_add_feature(metadata, id, bytes, offset, err)
+                      : pfl_fail_memory(err);
+}
+
+/* The list ends with an empty feature, numbered one above the last that its writer knew. */
+static bool is_real_feature(const struct pfl_header_feature *feature)
+{
+    bool is_mark =
+        feature->feature == PFL_FEATURE_BRANCH_STACK || feature->feature == PFL_FEATURE_STAT;
+    return feature->feature < PFL_FEATURE_LIMIT && (feature->data.size || is_mark);
+}
+
+static int absorb_build_id(struct pfl_metadata *metadata, const struct pfl_record *record,
+                           struct pfl_error *err)
+{
+    struct pfl_build_id_item item = {record->misc, record->build_id};
+    item.entry.filename = pfl_arena_string(&metadata->arena, item.entry.filename);
+    return item.entry.filename ? add_build_ids(metadata, &item, 1, err) : pfl_fail_memory(err);
+}
+
+static int update_event(struct pfl_metadata *metadata, const struct pfl_event_update *update,
+                        struct pfl_error *err)
+{
+    struct pfl_event *event = pfl_events_find(metadata->events, update->id);
+    if (!event && metadata->events->only)
+        event = event_at(metadata, 0);
+    if (!event)
+        return 0;
+
+    if (update->kind == PFL_UPDATE_SCALE)
+        event->scale = update->scale;
+    if (!update->text || !*update->text)
+        return 0;
+    const char *text = pfl_arena_string(&metadata->arena, update->text);
+    if (!text)
+        return pfl_fail_memory(err);
+    if (update->kind == PFL_UPDATE_NAME)
+        event->name = text;
+    else
+        event->unit = text;
+    return 0;
+}
+
+int pfl_metadata_name_by_config(struct pfl_metadata *metadata, const struct pfl_event_type *type,
+                                struct pfl_error *err)
+{
+    /* Other kinds of event share configs, and their attrs name them well enough. */
+    struct pfl_event *event = pfl_events_find_tracepoint(metadata->events, type->config);
+    if (!event || !type->name.size)
+        return 0;
+    const char *name = pfl_arena_copy(&metadata->arena, type->name.data, type->name.size);
+    if (!name)
+        return pfl_fail_memory(err);
+    event->name = name;
+    return 0;
+}
+
+int pfl_metadata_absorb(struct pfl_metadata *metadata, const struct pfl_record *record,
+                        struct pfl_error *err)
+{
+    switch (record->type) {
+    case PFL_RECORD_HEADER_ATTR:
+        return pfl_events_add(metadata->events, &record->header_attr.attr, &record->header_attr.ids)
+                   ? 0
+                   : pfl_fail_memory(err);
+    case PFL_RECORD_HEADER_EVENT_TYPE:
+        return pfl_metadata_name_by_config(metadata, &record->event_type, err);
+    case PFL_RECORD_HEADER_TRACING_DATA:
+        return copy_feature(metadata, PFL_FEATURE_TRACING_DATA, record->tracing_data,
+                            record->file_offset, err);
+    case PFL_RECORD_HEADER_BUILD_ID:
+        return absorb_build_id(metadata, record, err);
+    case PFL_RECORD_EVENT_UPDATE:
+        return update_event(metadata, &record->event_update, err);
+    case PFL_RECORD_HEADER_FEATURE:
+        if (!is_real_feature(&record->header_feature))
+            return 0;
+        return copy_feature(metadata, (uint32_t)record->header_feature.feature,
+                            record->header_feature.data, record->file_offset, err);
+    default:
+        return 0;
+    }
+}

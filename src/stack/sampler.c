@@ -1,0 +1,117 @@
+/* The sampler's life and its loop. Frames are in frames.c, and their names in names.c. */
+#include "stack/sampler.h"
+
+#include "base/options.h"
+
+#include <stdlib.h>
+
+/* A time by which the recording had surely ended, or 0. */
+static int64_t finish_time(const struct pfl_reader *reader)
+{
+    const struct pfl_clock *clock = pfl_reader_clock(reader);
+    const struct pfl_time_span *span = pfl_reader_sample_times(reader);
+    /* This is true even of a copy, whose own time is that of the copying. */
+    if (clock && span && span->last > clock->clock_ns)
+        return (int64_t)(clock->wall_ns + (span->last - clock->clock_ns));
+    return pfl_reader_container(reader)->modified_ns;
+}
+
+static int prepare(struct pfl_sampler *sampler, struct pfl_reader *reader,
+                   const struct pfl_sampler_options *options, struct pfl_error *err)
+{
+    struct pfl_sampler_options ours;
+    int status = pfl_options_copy(&ours, sizeof ours, options, err);
+    if (status < 0)
+        return status;
+    if (reader->options.order != PFL_ORDER_TIME)
+        return pfl_fail(err, PFL_INVALID, "a sampler needs a reader in time order");
+
+    struct pfl_origin origin = {
+        .arch = pfl_reader_arch(reader),
+        .kernel_release = pfl_reader_kernel_release(reader),
+        .kallsyms = pfl_reader_container(reader)->kallsyms,
+        .finished_ns = finish_time(reader),
+    };
+    sampler->selector = pfl_selector_open(reader, ours.filter, err);
+    if (sampler->selector)
+        sampler->symbolizer = pfl_symbolizer_open(ours.names, &origin, err);
+    return sampler->symbolizer ? 0 : -1;
+}
+
+struct pfl_sampler *pfl_sampler_open(struct pfl_reader *reader,
+                                     const struct pfl_sampler_options *options,
+                                     struct pfl_error *err)
+{
+    struct pfl_sampler *sampler = calloc(1, sizeof *sampler);
+    if ((sampler ? prepare(sampler, reader, options, err) : pfl_fail_memory(err)) == 0)
+        return sampler;
+    pfl_sampler_close(sampler);
+    return NULL;
+}
+
+void pfl_sampler_close(struct pfl_sampler *sampler)
+{
+    if (!sampler)
+        return;
+    pfl_symbolizer_close(sampler->symbolizer);
+    pfl_selector_close(sampler->selector);
+    pfl_deferred_free(&sampler->deferred);
+    free(sampler->frames.items);
+    free(sampler->binaries.items);
+    free(sampler);
+}
+
+static PFL_NOINLINE int take_deferred(struct pfl_sampler *sampler, struct pfl_error *err)
+{
+    struct pfl_history *history = sampler->selector->history;
+    bool is_completed;
+    sampler->sample = pfl_deferred_take(&sampler->deferred, &is_completed);
+    sampler->user_chain =
+        is_completed ? &sampler->selector->selected.record->deferred.callchain : NULL;
+
+    const struct pfl_thread *then = sampler->sample->thread;
+    const struct pfl_thread *now = pfl_history_thread(history, then->pid, then->tid);
+    if (!now)
+        return pfl_fail_memory(err);
+    sampler->process = pfl_history_process(history, now);
+    return 1;
+}
+
+static int advance(struct pfl_sampler *sampler, struct pfl_error *err)
+{
+    struct pfl_selector *selector = sampler->selector;
+    const struct pfl_selected *selected = &selector->selected;
+    while (PFL_LIKELY(!sampler->deferred.ready)) {
+        int status = pfl_selector_step(selector, err);
+        if (PFL_UNLIKELY(status <= 0)) {
+            /* The reader repeats its verdict once those that waited are gone. */
+            if (status == 0 || pfl_is_damage(status))
+                pfl_deferred_release_all(&sampler->deferred);
+            if (!sampler->deferred.ready)
+                return status;
+        } else if (PFL_UNLIKELY(selected->record->type != PFL_RECORD_SAMPLE)) {
+            uint32_t type = selected->record->type;
+            if (type == PFL_RECORD_CALLCHAIN_DEFERRED || type == PFL_RECORD_EXIT)
+                pfl_deferred_release(&sampler->deferred, selected->record);
+        } else if (!selector->is_wanted || !selected->weight_count) {
+            continue;
+        } else if (PFL_UNLIKELY(pfl_chain_is_deferred(&selected->record->sample.callchain))) {
+            if (pfl_deferred_hold(&sampler->deferred, selected, err) < 0)
+                return PFL_NO_MEMORY;
+        } else {
+            sampler->sample = selected;
+            sampler->process = pfl_history_process(selector->history, selected->thread);
+            sampler->user_chain = NULL;
+            return 1;
+        }
+    }
+    return take_deferred(sampler, err);
+}
+
+int pfl_sampler_next(struct pfl_sampler *sampler, const struct pfl_selected **sample,
+                     struct pfl_error *err)
+{
+    int status = advance(sampler, err);
+    *sample = sampler->sample;
+    return status;
+}

@@ -1,0 +1,131 @@
+#include "stream/feed.h"
+
+#include "base/error.h"
+
+#include <stdlib.h>
+
+enum {
+    SURVEY_STEP = 64 << 10,
+};
+
+static bool is_real_time(uint64_t time)
+{
+    return time != 0 && time != UINT64_MAX;
+}
+
+/* Steps over the records that carry on a run, and returns its end. One without a time field keeps
+ * its place behind its neighbour. */
+PFL_INLINE const uint8_t *end_of_run(struct pfl_feed *feed, const uint8_t *at, const uint8_t *end,
+                                     bool swap)
+{
+    uint64_t last = feed->last_time;
+    for (size_t size; (size = pfl_plain_record_size(at, end, swap)); at += size) {
+        uint64_t time = pfl_events_time(feed->events, at, size, swap, last);
+        if (time < last || time == UINT64_MAX)
+            break;
+        last = time;
+    }
+    feed->last_time = last;
+    return at;
+}
+
+static void note_round(struct pfl_feed *feed)
+{
+    feed->horizon = feed->latest_of_last_round;
+    feed->latest_of_last_round = feed->latest_time;
+    feed->is_survey_settled = true;
+}
+
+static int take(struct pfl_feed *feed, struct pfl_window *taken, uint64_t *time,
+                struct pfl_error *err)
+{
+    ptrdiff_t size = feed->source->fill(feed->source, err);
+    if (size <= 0)
+        return (int)size;
+
+    struct pfl_window *window = feed->source->window;
+    uint32_t type = pfl_header_load(window->at, feed->swap).type;
+    *taken = *window;
+    taken->end = window->at + size;
+    *time = pfl_is_kernel_type(type) ? pfl_events_time(feed->events, window->at, (size_t)size,
+                                                       feed->swap, feed->last_time)
+                                     : 0;
+    if (is_real_time(*time)) {
+        feed->last_time = *time;
+        taken->end = feed->swap ? end_of_run(feed, taken->end, window->end, true)
+                                : end_of_run(feed, taken->end, window->end, false);
+        feed->latest_time = PFL_MAX(feed->latest_time, feed->last_time);
+        feed->queued_size += pfl_window_size(taken);
+    } else if (type == PFL_RECORD_FINISHED_ROUND) {
+        note_round(feed);
+    }
+    pfl_window_skip(window, pfl_window_size(taken));
+    return is_real_time(*time) ? FEED_RUN : FEED_UNTIMED;
+}
+
+/* The two passes may cut their runs at different places. A run's first time is therefore entered
+ * for every step that the run touches: too early a horizon is safe. */
+static int note_run(struct pfl_feed *feed, uint64_t from, uint64_t to, uint64_t time,
+                    struct pfl_error *err)
+{
+    for (size_t step = (size_t)(from / SURVEY_STEP); step <= to / SURVEY_STEP; step++) {
+        if (step < feed->earliest.count)
+            feed->earliest.items[step] = PFL_MIN(feed->earliest.items[step], time);
+        else if (!PFL_VECTOR_PUSH(&feed->earliest, time))
+            return pfl_fail_memory(err);
+    }
+    return FEED_RUN;
+}
+
+static int survey(struct pfl_feed *feed, struct pfl_error *err)
+{
+    struct pfl_feed scout = {.events = feed->events, .swap = feed->swap};
+    struct pfl_error failure;
+    scout.source = feed->source->reopen(feed->source, &failure);
+    if (!scout.source)
+        return pfl_error_copy(err, &failure);
+
+    int status;
+    do {
+        struct pfl_window taken;
+        uint64_t time, from = scout.queued_size;
+        status = take(&scout, &taken, &time, err);
+        if (status == FEED_RUN)
+            status = note_run(feed, from, scout.queued_size, time, err);
+    } while (status > 0 && !scout.is_survey_settled);
+    pfl_feed_close(&scout);
+
+    /* If the scout met a round, the first one was merely long. */
+    if (scout.is_survey_settled)
+        feed->earliest.count = 0;
+    uint64_t *earliest = feed->earliest.items;
+    for (size_t step = feed->earliest.count; step > 1; step--)
+        earliest[step - 2] = PFL_MIN(earliest[step - 2], earliest[step - 1]);
+    feed->is_survey_settled = true;
+    return status < 0 ? status : 0;
+}
+
+int pfl_feed_take(struct pfl_feed *feed, uint64_t patience, struct pfl_window *taken,
+                  uint64_t *time, struct pfl_error *err)
+{
+    if (!feed->is_survey_settled && feed->queued_size > patience && feed->source->reopen) {
+        int status = survey(feed, err);
+        if (status < 0)
+            return status;
+    }
+
+    int status = take(feed, taken, time, err);
+    if (status == FEED_ENDED) {
+        feed->horizon = UINT64_MAX;
+        feed->has_ended = true;
+    } else if (feed->queued_size / SURVEY_STEP < feed->earliest.count) {
+        feed->horizon = feed->earliest.items[feed->queued_size / SURVEY_STEP];
+    }
+    return status;
+}
+
+void pfl_feed_close(struct pfl_feed *feed)
+{
+    feed->source->close(feed->source);
+    free(feed->earliest.items);
+}
