@@ -1,0 +1,103 @@
+"""The recordings that the benchmark reads, made by perf from programs that it starts."""
+
+import os
+import shlex
+from collections.abc import Callable
+from pathlib import Path
+
+import peers
+from shell import BENCH, Command, PrivateShell, progress, require
+
+SMOKE_SCALE = 0.005
+
+UNIT_SOURCE = """\
+#include <stdlib.h>
+#include <string.h>
+
+size_t count_words_{number}(const char *text)
+{{
+    size_t words = 0;
+    for (; *text; text += strspn(text, " "), words++)
+        text += strcspn(text, " ");
+    return words + {number};
+}}
+"""
+
+
+class Inputs:
+    """A folder of recordings, with the binaries and the build-id cache that belong to them.
+
+    A recording is made on first use and then kept. `scale` is 1 for the reference sizes.
+    """
+
+    def __init__(self, folder: Path, scale: float) -> None:
+        self.folder = folder
+        self.scale = scale
+        self.shell = PrivateShell(folder / "home")
+
+    def get(self, name: str) -> Path:
+        recording = self.folder / f"{name}.data"
+        if not recording.exists():
+            unfinished = recording.with_suffix(".unfinished")
+            unfinished.unlink(missing_ok=True)
+            command = RECIPES[name](self, [*self.perf_record(), "-o", unfinished])
+            progress(f"Recording {recording}")
+            self.shell.run(command)
+            unfinished.rename(recording)
+        return recording
+
+    def perf_record(self) -> Command:
+        record = [peers.perf().path, "record", "--no-bpf-event"]
+        self.shell.skip_unless_runs(
+            [*record, "-e", "cpu-clock:u", "-o", os.devnull, "true"],
+            "recording is not permitted (see kernel.perf_event_paranoid)")
+        paranoia = int(Path("/proc/sys/kernel/perf_event_paranoid").read_text())
+        may_see_kernel = os.geteuid() == 0 or paranoia < 2
+        return record if may_see_kernel else [*record, "--user-callchains"]
+
+    def workload(self, cpu_seconds_per_thread: float) -> Command:
+        program = self.folder / "workload"
+        if not program.exists():
+            progress(f"Compiling {program}")
+            self.shell.run([require("g++"), "-std=c++17", "-O2", "-g", "-fno-omit-frame-pointer",
+                            "-pthread", BENCH / "workload.cpp", "-o", program])
+        return [program, str(cpu_seconds_per_thread)]
+
+    def chains(self, record: Command) -> Command:
+        return [*record, *shlex.split("-e cpu-clock -F 25000 -g"), *self.workload(19 * self.scale)]
+
+    def stacks(self, record: Command) -> Command:
+        return [*record, *shlex.split("-e cpu-clock -F 4000 --call-graph dwarf"),
+                *self.workload(9.75 * self.scale)]
+
+    def tiny(self, record: Command) -> Command:
+        return [*record, *shlex.split("-e cpu-clock -F 1000 -g"), *self.workload(0.2)]
+
+    def syscalls(self, record: Command) -> Command:
+        with_tracefs = [require("unshare"), "--mount", "sh", "-c",
+                        'mountpoint -q "$0" || mount -t tracefs tracefs "$0" && exec "$@"',
+                        "/sys/kernel/tracing"]
+        self.shell.skip_unless_runs([*with_tracefs, "true"], "mounting tracefs is not permitted")
+        events = "raw_syscalls:sys_enter,raw_syscalls:sys_exit,syscalls:sys_enter_write"
+        return [*with_tracefs, *record, "-e", events, "dd", "if=/dev/zero", "of=/dev/null",
+                "bs=1", f"count={round(1_000_000 * self.scale)}"]
+
+    def build(self, record: Command) -> Command:
+        project = self.folder / "project"
+        project.mkdir(exist_ok=True)
+        units = range(round(1000 * self.scale))
+        for number in units:
+            (project / f"unit{number}.c").write_text(UNIT_SOURCE.format(number=number))
+        (project / "Makefile").write_text("all:" + "".join(f" unit{n}.o" for n in units) + "\n")
+        return [*record, *shlex.split("-e cpu-clock -F 4000 -g"),
+                "make", "-C", project, "--always-make", "--jobs=4", "CFLAGS=-O2"]
+
+
+# Each recipe completes a `perf record` command line.
+RECIPES: dict[str, Callable[[Inputs, Command], Command]] = {
+    "chains": Inputs.chains,
+    "stacks": Inputs.stacks,
+    "syscalls": Inputs.syscalls,
+    "build": Inputs.build,
+    "tiny": Inputs.tiny,
+}

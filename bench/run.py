@@ -1,0 +1,163 @@
+"""Times perflens beside its peers, measures its memory, and prints the results as Markdown.
+
+Exits with 1 if a program fails or the two sides disagree. A missed target shows in the table only.
+"""
+
+import argparse
+import os
+import platform
+import re
+import sys
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from inputs import RECIPES, SMOKE_SCALE, Inputs
+from jobs import DUMP, FLOOR, FOLD, FOLD_NO_INLINE, INFO, LIBRARY, REPORT, Job
+from shell import BUILD, Failure, Skip, progress
+
+RUNS = 5
+MEMORY_LIMIT_MIB = 128
+
+# For each job and input, how many times faster than its peer perflens has to be.
+SPEED_TARGETS: list[tuple[Job, dict[str, float | None]]] = [
+    (FLOOR, {"chains": None, "stacks": None, "syscalls": None}),
+    (LIBRARY, {"chains": 5, "stacks": 3, "syscalls": 5, "build": 2, "tiny": 2}),
+    (INFO, {"chains": 2, "syscalls": 3, "build": 2, "tiny": 2}),
+    (REPORT, {"chains": 5, "syscalls": 10, "build": 2, "tiny": 2}),
+    (FOLD_NO_INLINE, {"chains": 8, "build": 2, "tiny": 2}),
+]
+MEMORY_JOBS = [INFO, DUMP, REPORT, FOLD]
+
+
+@dataclass(frozen=True)
+class Row:
+    job: Job
+    input: str
+    target: float | None
+
+    @property
+    def title(self) -> str:
+        return f"{self.job.name} {self.input}"
+
+
+@dataclass(frozen=True)
+class Table:
+    title: str
+    columns: list[str]  # Between the input and the result.
+    rows: list[Row]
+    measure: Callable[["Benchmark", Row, Path], list[str]]
+
+
+class Benchmark:
+    def __init__(self, folder: Path, smoke: bool) -> None:
+        self.inputs = Inputs(folder / "smoke", SMOKE_SCALE) if smoke else Inputs(folder, 1)
+        self.shell = self.inputs.shell
+        self.smoke = smoke
+        self.failed = False
+        self.peer_versions: set[str] = set()
+        self.input_sizes: dict[str, int] = {}
+
+    def verdict(self, met: bool) -> str:
+        if self.smoke:
+            return "not judged"
+        return "met" if met else "MISSED"
+
+    def speed(self, row: Row, recording: Path) -> list[str]:
+        runs = 1 if self.smoke else RUNS
+        command, peer = row.job.command(recording), row.job.peer
+        # An untimed run comes first on both paths, and warms the page cache.
+        if peer is None or row.target is None:
+            self.shell.run(command)
+            [ours] = self.shell.median_seconds([command], runs)
+            return [f"{ours:.4f} s", "", "", "", "", "for information"]
+        self.peer_versions.add(peer.program().version)
+        row.job.check_agreement(self.shell, peer, recording)
+        ours, theirs = self.shell.median_seconds([command, peer.command(recording)], runs)
+        ratio = theirs / ours
+        return [f"{ours:.4f} s", peer.name, f"{theirs:.4f} s", f"{ratio:.2f}x", f"{row.target}x",
+                self.verdict(ratio >= row.target)]
+
+    def memory(self, row: Row, recording: Path) -> list[str]:
+        peak = self.shell.peak_rss_mib(row.job.command(recording))
+        return [f"{peak:.1f} MiB", f"{MEMORY_LIMIT_MIB} MiB",
+                self.verdict(peak <= MEMORY_LIMIT_MIB)]
+
+    def cells(self, table: Table, row: Row) -> list[str]:
+        blanks = [""] * len(table.columns)
+        try:
+            recording = self.inputs.get(row.input)
+            self.input_sizes[row.input] = recording.stat().st_size
+            return table.measure(self, row, recording)
+        except Skip as reason:
+            return [*blanks, f"skipped: {reason}"]
+        except Failure as failure:
+            progress(f"FAILED: {failure}")
+            self.failed = True
+            return [*blanks, "FAILED"]
+
+    def section(self, table: Table, rows: list[Row]) -> str:
+        lines = [["Job", "Input", *table.columns, "Result"]]
+        for row in rows:
+            progress(f"{table.title}: {row.title}")
+            lines.append([row.job.name, row.input, *self.cells(table, row)])
+        return f"## {table.title}\n\n{markdown_table(lines)}\n"
+
+    def conditions(self) -> str:
+        sizes = [f"{name} {size / 1e6:.2f} MB" for name, size in self.input_sizes.items()]
+        runs = "one run" if self.smoke else f"median of {RUNS} runs"
+        return (f"- Machine: {describe_machine()}\n"
+                f"- Peers: {', '.join(sorted(self.peer_versions)) or 'none'}\n"
+                f"- Inputs: {', '.join(sizes) or 'none'}\n"
+                f"- Times: whole process, warm page cache, output to /dev/null, {runs}\n")
+
+
+TABLES = [
+    Table("Speed", ["perflens", "Peer", "Peer's time", "Ratio", "Target"],
+          [Row(job, name, target) for job, targets in SPEED_TARGETS
+           for name, target in targets.items()], Benchmark.speed),
+    Table("Memory", ["Peak RSS", "Limit"],
+          [Row(job, name, None) for job in MEMORY_JOBS for name in RECIPES], Benchmark.memory),
+]
+
+
+def describe_machine() -> str:
+    model = re.search(r"^model name\s*: (.*)", Path("/proc/cpuinfo").read_text(), re.MULTILINE)
+    memory_gib = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") / 2**30
+    return (f"{model[1] if model else platform.machine()}, {len(os.sched_getaffinity(0))} CPUs, "
+            f"{memory_gib:.0f} GiB, Linux {platform.release().partition('-')[0]}")
+
+
+def markdown_table(lines: Sequence[Sequence[str]]) -> str:
+    widths = [max(map(len, column)) for column in zip(*lines)]
+    heading, *body = lines
+    return "\n".join("| " + " | ".join(map(str.ljust, line, widths)) + " |"
+                     for line in [heading, ["-" * width for width in widths], *body])
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--smoke", action="store_true",
+                        help="tiny inputs and one run, only to see that everything works")
+    parser.add_argument("--only", metavar="SUBSTRING", default="",
+                        help="the rows whose 'TABLE JOB INPUT' contains it, such as 'chains', "
+                             "'memory' or 'speed report syscalls'")
+    parser.add_argument("--inputs", metavar="FOLDER", type=Path, default=BUILD / "bench-inputs",
+                        help="where the recordings are kept; remove it to make new ones "
+                             "(default: build/bench-inputs)")
+    options = parser.parse_args()
+
+    chosen = [(table, [row for row in table.rows
+                       if options.only in f"{table.title.lower()} {row.title}"])
+              for table in TABLES]
+    if not any(rows for _, rows in chosen):
+        parser.error(f"no row contains '{options.only}'")
+
+    benchmark = Benchmark(options.inputs.resolve(), options.smoke)
+    sections = [benchmark.section(table, rows) for table, rows in chosen if rows]
+    print(benchmark.conditions(), *sections, sep="\n", end="")
+    return 1 if benchmark.failed else 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())
