@@ -1,0 +1,62 @@
+# A thin front for CMake. `make help` lists the targets.
+
+BUILD = build/test
+CMAKE_FLAGS =
+BENCH_FLAGS =
+JOBS = $(shell nproc)
+
+sources = $(shell find $(wildcard include src cli examples tests fuzz bench) -type f \( $1 \))
+C_FILES = $(call sources,-name '*.c')
+FORMATTED_FILES = $(call sources,-name '*.[ch]' -o -name '*.cpp' -o -name '*.cc' -o -name '*.hpp')
+TYPED_PYTHON = $(wildcard bench/*.py scripts/*.py examples/demo/*.py)
+SHELL_SCRIPTS = $(shell grep -rlIE '^.(!/bin/bash| shellcheck shell)' .ci scripts examples)
+# Without carets, clang does not count aloud the warnings that it hid in system headers.
+CLANG_TIDY = clang-tidy --quiet -p build/lint --extra-arg=-fno-caret-diagnostics
+
+# What could not be installed may be there under another name, so the step that needs it decides.
+install_packages = @scripts/install-packages $@ || echo "Trying with what this machine has."
+configure = cmake -S . -B $1 $2 $(CMAKE_FLAGS)
+compile = MAKEFLAGS=--no-print-directory cmake --build $1 --parallel $(JOBS)
+
+.PHONY: all test demo bench lint format clean help
+.NOTPARALLEL:
+
+all: ## Build build/perflens and the libraries (the default; installs nothing)
+	$(call configure,build)
+	$(call compile,build)
+
+test: ## Run all tests; BUILD=build/NAME and CMAKE_FLAGS=... choose another configuration
+	$(install_packages)
+	$(call configure,$(BUILD),-DPERFLENS_TESTS=ON)
+	$(call compile,$(BUILD))
+	scripts/run-tests $(BUILD)
+
+demo: ## Record a small program and show where its time went
+	$(install_packages)
+	@$(MAKE) --no-print-directory all
+	@examples/demo/run
+
+bench: ## Measure against perf and other peers; BENCH_FLAGS=--help lists the options
+	$(install_packages)
+	@$(MAKE) --no-print-directory all
+	$(call compile,build) --target read_records
+	python3 bench/run.py $(BENCH_FLAGS)
+
+lint: ## Check the format and run the static analysers
+	$(install_packages)
+	@echo clang-format; clang-format --dry-run --Werror $(FORMATTED_FILES)
+	flake8
+	mypy --strict --cache-dir build/mypy $(TYPED_PYTHON)
+	shellcheck $(SHELL_SCRIPTS)
+	$(call configure,build/lint,-DPERFLENS_TESTS=ON)
+	@echo clang-tidy; echo $(C_FILES) | xargs -n 1 -P 2 $(CLANG_TIDY)
+
+format: ## Format the C and C++ sources in place
+	@clang-format -i $(FORMATTED_FILES)
+
+clean: ## Remove build/, with the benchmark's inputs
+	rm -rf build
+
+help: ## List the targets
+	@awk -F ':.*## ' '/^[a-z]+:.*## / { printf "make %-7s %s\n", $$1, $$2 }' Makefile
+	@echo "test, demo, bench and lint first install the Debian or Ubuntu packages that they lack."
