@@ -15,7 +15,8 @@ enum pfl_module_kind {
     PFL_MODULE_KERNEL_SYMBOL, /* one function that a KSYMBOL record announced, such as BPF code */
 };
 
-/* What a recording knows of one piece of mapped code. What it does not know is zero.
+/* What a recording knows of one piece of mapped code. What it does not know is zero, but
+ * `path` and `name` are never NULL.
  *
  * A place in a module is its "offset": the offset in the file for PFL_MODULE_FILE and
  * PFL_MODULE_VDSO, and the run-time address for the other kinds. */
@@ -28,7 +29,8 @@ struct pfl_module {
     uint64_t inode_generation;
     bool deleted; /* the file had been unlinked when the mapping was recorded */
 
-    uint64_t start, size;    /* the kernel kinds: where the code was */
+    uint64_t start, size;    /* the kernel kinds: where the code was, as recorded;
+ PFL_MODULE_VDSO: where one process had it, which tells its word size */
     const char *symbol;      /* PFL_MODULE_KERNEL: a symbol such as "_text", to undo KASLR with;
                                 PFL_MODULE_KERNEL_SYMBOL: the function's name */
     uint64_t symbol_address; /* where that symbol was; 0 if addresses were hidden */
@@ -71,13 +73,14 @@ struct pfl_symbolizer;
 /* One module's names. It lives as long as its symbolizer. */
 struct pfl_binary;
 
-/* Copies the strings that it is given. Fails if options name a symfs or kallsyms that is not there.
- */
+/* Copies the strings that it is given; `origin` may be NULL. Fails if options name a symfs or
+ * kallsyms that is not there. */
 struct pfl_symbolizer *pfl_symbolizer_open(const struct pfl_symbolizer_options *options,
                                            const struct pfl_origin *origin, struct pfl_error *err);
 void pfl_symbolizer_close(struct pfl_symbolizer *symbolizer);
 
-/* A hint that the module will be loaded: slow reading may begin in the background. */
+/* A hint that the module will be loaded: slow reading may begin in the background. The module is
+ * copied, and may change before it is loaded. Hint at the kernel before its modules. */
 void pfl_symbolizer_prefetch(struct pfl_symbolizer *symbolizer, const struct pfl_module *module);
 
 /* Keep the result: each call looks for the file again, though it reads no file twice. A kernel
@@ -90,10 +93,12 @@ const struct pfl_binary *pfl_symbolizer_load(struct pfl_symbolizer *symbolizer,
 
 enum pfl_binary_status pfl_binary_status(const struct pfl_binary *binary);
 
-/* Why the binary gives no names, and the remedy, as a sentence. NULL if it gives names. */
+/* Why the binary gives no names, and the remedy, as a sentence. NULL if it gives names.
+ * The right file may have a problem too: that it has no symbols. */
 const char *pfl_binary_problem(const struct pfl_binary *binary);
 
-/* Finds the function that holds a module offset. The name lives as long as the symbolizer. */
+/* Finds the function that holds a module offset. The name lives as long as the symbolizer.
+ * Aliases are compared at each call, so ask once for each offset. */
 bool pfl_binary_find(const struct pfl_binary *binary, uint64_t offset, struct pfl_symbol *symbol);
 
 enum pfl_name_style {
@@ -102,7 +107,9 @@ enum pfl_name_style {
 };
 
 /* The C++ or Rust name behind a linker's name; any other name comes back as it is. The result is
- * valid until the next call. NULL means that memory ran out. */
+ * valid until the next call. NULL means that memory ran out. A name of over 8 KiB, or one that
+ * would expand to over 64 KiB, stays mangled. This call and pfl_binary_find() may need 2 MiB of
+ * stack for the worst of names. */
 const char *pfl_symbolizer_demangle(struct pfl_symbolizer *symbolizer, const char *name,
                                     enum pfl_name_style style);
 

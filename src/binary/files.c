@@ -1,0 +1,55 @@
+#include "binary/files.h"
+
+#include "base/error.h"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+static int check_regular(const char *path, int stat_result, const struct stat *status,
+                         struct pfl_error *err)
+{
+    if (stat_result != 0)
+        return pfl_fail_system(err, "cannot open %s", path);
+    if (!S_ISREG(status->st_mode))
+        return pfl_fail(err, PFL_WRONG_FORMAT, "%s is not a regular file", path);
+    return 0;
+}
+
+int pfl_open_regular_file(const char *path, struct stat *status, struct pfl_error *err)
+{
+    int result = check_regular(path, stat(path, status), status, err);
+    if (result < 0)
+        return result;
+    int fd = open(path, O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
+    if (fd < 0)
+        return pfl_fail_system(err, "cannot open %s", path);
+    /* The path may lead somewhere else by now. */
+    result = check_regular(path, fstat(fd, status), status, err);
+    if (result < 0) {
+        close(fd);
+        return result;
+    }
+    return fd;
+}
+
+int pfl_read_regular_file(const char *path, struct pfl_buffer *contents, struct pfl_error *err)
+{
+    struct stat status;
+    int fd = pfl_open_regular_file(path, &status, err);
+    if (fd < 0)
+        return fd;
+
+    int result = 0;
+    size_t wanted = (size_t)PFL_MIN((uint64_t)status.st_size, SIZE_MAX / 2) + 4096;
+    for (; pfl_buffer_reserve(contents, wanted); wanted = 1024) {
+        size_t room = contents->capacity - contents->size - 1;
+        ssize_t got = TEMP_FAILURE_RETRY(read(fd, contents->bytes + contents->size, room));
+        if (got < 0)
+            result = pfl_fail_system(err, "cannot read %s", path);
+        if (got <= 0)
+            break;
+        contents->size += (size_t)got;
+    }
+    close(fd);
+    return pfl_buffer_text(contents) ? result : pfl_fail_memory(err);
+}

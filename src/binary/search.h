@@ -1,0 +1,61 @@
+/* One search for a module's names. It tries one place after another until a place is accepted, and
+ * remembers the most telling reason for which one was refused. */
+#ifndef PFL_BINARY_SEARCH_H
+#define PFL_BINARY_SEARCH_H
+
+#include "binary/store.h"
+
+#include <perflens/binary.h>
+
+#include <sys/utsname.h>
+
+struct pfl_binary {
+    enum pfl_binary_status status;
+    const char *problem;
+    /* A module offset becomes an address through the segments of `layout`, if there is one, and
+     * else by taking off `shift`. */
+    const struct pfl_elf_file *layout;
+    uint64_t shift;
+    uint64_t end;                        /* if not 0, the offset from which there are no names */
+    const struct pfl_symbols *tables[2]; /* asked in this order; either may be NULL */
+};
+
+/* What holds for every search of one symbolizer. */
+struct pfl_search_settings {
+    struct pfl_symbolizer_options options;
+    struct pfl_origin origin;
+    struct utsname host;
+};
+
+struct pfl_search {
+    const struct pfl_search_settings *settings;
+    struct pfl_store *store;
+    const struct pfl_module *module;
+    struct pfl_binary result;
+};
+
+/* Keeps a sentence as the problem, unless an earlier one tells as much. Always false. */
+#define pfl_search_refuse(search, status, ...) \
+    (pfl_search_note_problem(search, status, pfl_store_format((search)->store, __VA_ARGS__)), false)
+
+static inline void pfl_search_note_problem(struct pfl_search *search, enum pfl_binary_status status,
+                                           const char *problem)
+{
+    const struct pfl_binary *earlier = &search->result;
+    if (!earlier->problem || (earlier->status == PFL_BINARY_MISSING && status != earlier->status))
+        search->result = (struct pfl_binary){.status = status, .problem = problem};
+}
+
+static inline bool pfl_search_host_has_recorded_release(const struct pfl_search *search)
+{
+    const char *release = search->settings->origin.kernel_release;
+    return release && strcmp(release, search->settings->host.release) == 0;
+}
+
+/* Each is true if it accepted a place, and leaves a result either way. */
+bool pfl_search_file(struct pfl_search *search);
+bool pfl_search_vdso(struct pfl_search *search);
+bool pfl_search_kernel(struct pfl_search *search);
+bool pfl_search_kernel_module(struct pfl_search *search, const struct pfl_module *kernel);
+
+#endif

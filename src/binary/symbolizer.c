@@ -1,0 +1,210 @@
+/* The public face of the layer.
+ *
+ * Prefetching is a whole search whose result is thrown away: what it read stays in the store, and
+ * the search that counts judges it afresh. The store is the background thread's until
+ * pfl_prefetcher_wait(), but what it has lent never changes, so binaries stay usable meanwhile. */
+#include <perflens/binary.h>
+
+#include "base/buffer.h"
+#include "base/error.h"
+#include "base/options.h"
+#include "binary/demangle.h"
+#include "binary/prefetch.h"
+#include "binary/search.h"
+
+#include <stdlib.h>
+#include <sys/stat.h>
+
+struct pfl_symbolizer {
+    struct pfl_search_settings settings;
+    struct pfl_store store;
+    struct pfl_prefetcher prefetcher;
+    struct pfl_buffer demangled;
+};
+
+static void name_kernel_symbol(struct pfl_search *search)
+{
+    const struct pfl_module *module = search->module;
+    struct pfl_symbols *table = pfl_store_allocate(search->store, sizeof *table);
+    struct pfl_symbol_entry *entry = pfl_store_allocate(search->store, sizeof *entry);
+    if (!table || !entry)
+        return;
+    *entry = (struct pfl_symbol_entry){
+        .start = module->start,
+        .name =
+            pfl_store_format(search->store, "%s", module->symbol ? module->symbol : module->name),
+        .size = (uint32_t)PFL_MIN(module->size, UINT32_MAX),
+    };
+    table->entries.items = entry;
+    table->entries.count = 1;
+    search->result = (struct pfl_binary){.status = PFL_BINARY_VERIFIED, .tables = {table}};
+}
+
+/* The result means nothing if the store has run out of memory. */
+static struct pfl_binary search_for(struct pfl_symbolizer *symbolizer,
+                                    const struct pfl_module *module,
+                                    const struct pfl_module *kernel)
+{
+    struct pfl_search search = {&symbolizer->settings, &symbolizer->store, module, .result = {0}};
+    symbolizer->store.out_of_memory = false;
+    switch (module->kind) {
+    case PFL_MODULE_FILE:
+        pfl_search_file(&search);
+        break;
+    case PFL_MODULE_VDSO:
+        pfl_search_vdso(&search);
+        break;
+    case PFL_MODULE_KERNEL:
+        pfl_search_kernel(&search);
+        break;
+    case PFL_MODULE_KERNEL_MODULE:
+        pfl_search_kernel_module(&search, kernel);
+        break;
+    case PFL_MODULE_KERNEL_SYMBOL:
+        name_kernel_symbol(&search);
+        break;
+    default:
+        pfl_search_note_problem(&search, PFL_BINARY_NO_FILE, "no file backs this code");
+    }
+    return search.result;
+}
+
+static void search_ahead(void *symbolizer, const struct pfl_module *module,
+                         const struct pfl_module *kernel)
+{
+    search_for(symbolizer, module, kernel);
+}
+
+static int check_options(const struct pfl_symbolizer_options *options, struct pfl_error *err)
+{
+    struct stat status;
+    if (options->kallsyms && stat(options->kallsyms, &status) != 0)
+        return pfl_fail_system(err, "cannot use %s as kallsyms", options->kallsyms);
+    if (options->symfs && stat(options->symfs, &status) != 0)
+        return pfl_fail_system(err, "cannot use %s as symfs", options->symfs);
+    if (options->symfs && !S_ISDIR(status.st_mode))
+        return pfl_fail(err, PFL_INVALID, "the symfs %s is not a folder", options->symfs);
+    return 0;
+}
+
+static const char *default_build_id_cache(struct pfl_store *store)
+{
+    const char *folder = secure_getenv("PERF_BUILDID_DIR");
+    if (folder && *folder)
+        return folder;
+    const char *home = secure_getenv("HOME");
+    return home ? pfl_store_format(store, "%s/.debug", home) : NULL;
+}
+
+/* An empty string says as little as none. */
+static void keep_strings(struct pfl_search_settings *settings, struct pfl_store *store)
+{
+    const char **strings[] = {
+        &settings->options.symfs,          &settings->options.kallsyms,
+        &settings->options.build_id_cache, &settings->origin.arch,
+        &settings->origin.kernel_release,  &settings->origin.kallsyms,
+    };
+    for (size_t i = 0; i < PFL_COUNT(strings); i++) {
+        const char *text = *strings[i];
+        *strings[i] = text && *text ? pfl_store_format(store, "%s", text) : NULL;
+    }
+}
+
+struct pfl_symbolizer *pfl_symbolizer_open(const struct pfl_symbolizer_options *options,
+                                           const struct pfl_origin *origin, struct pfl_error *err)
+{
+    struct pfl_search_settings settings = {.origin = origin ? *origin : (struct pfl_origin){0}};
+    if (pfl_options_copy(&settings.options, sizeof settings.options, options, err) < 0 ||
+        check_options(&settings.options, err) < 0)
+        return NULL;
+    uname(&settings.host);
+    elf_version(EV_CURRENT);
+
+    struct pfl_symbolizer *symbolizer = calloc(1, sizeof *symbolizer);
+    if (symbolizer) {
+        pfl_prefetcher_init(&symbolizer->prefetcher, search_ahead, symbolizer);
+        if (!settings.options.build_id_cache)
+            settings.options.build_id_cache = default_build_id_cache(&symbolizer->store);
+        keep_strings(&settings, &symbolizer->store);
+        symbolizer->settings = settings;
+        if (!symbolizer->store.out_of_memory)
+            return symbolizer;
+    }
+    pfl_symbolizer_close(symbolizer);
+    (void)pfl_fail_memory(err);
+    return NULL;
+}
+
+void pfl_symbolizer_close(struct pfl_symbolizer *symbolizer)
+{
+    if (!symbolizer)
+        return;
+    pfl_prefetcher_free(&symbolizer->prefetcher);
+    pfl_store_free(&symbolizer->store);
+    pfl_buffer_close(&symbolizer->demangled, NULL);
+    free(symbolizer);
+}
+
+void pfl_symbolizer_prefetch(struct pfl_symbolizer *symbolizer, const struct pfl_module *module)
+{
+    if (symbolizer->settings.options.use_threads && module->kind != PFL_MODULE_ANONYMOUS &&
+        module->kind != PFL_MODULE_KERNEL_SYMBOL)
+        pfl_prefetcher_add(&symbolizer->prefetcher, module);
+}
+
+const struct pfl_binary *pfl_symbolizer_load(struct pfl_symbolizer *symbolizer,
+                                             const struct pfl_module *module,
+                                             const struct pfl_module *kernel, struct pfl_error *err)
+{
+    pfl_prefetcher_wait(&symbolizer->prefetcher);
+    struct pfl_binary result = search_for(symbolizer, module, kernel);
+    struct pfl_binary *binary = pfl_store_allocate(&symbolizer->store, sizeof *binary);
+    if (!binary || symbolizer->store.out_of_memory) {
+        (void)pfl_fail_memory(err);
+        return NULL;
+    }
+    *binary = result;
+    return binary;
+}
+
+enum pfl_binary_status pfl_binary_status(const struct pfl_binary *binary)
+{
+    return binary->status;
+}
+
+const char *pfl_binary_problem(const struct pfl_binary *binary)
+{
+    return binary->problem;
+}
+
+bool pfl_binary_find(const struct pfl_binary *binary, uint64_t offset, struct pfl_symbol *symbol)
+{
+    if (binary->end && offset >= binary->end)
+        return false;
+    uint64_t address = offset - binary->shift;
+    if (binary->layout && !pfl_elf_file_address(binary->layout, offset, &address))
+        return false;
+    for (size_t i = 0; i < PFL_COUNT(binary->tables); i++) {
+        const struct pfl_symbols *table = binary->tables[i];
+        const struct pfl_symbol_entry *entry = table ? pfl_symbols_find(table, address) : NULL;
+        if (entry) {
+            *symbol = (struct pfl_symbol){entry->name, offset - (address - entry->start)};
+            return true;
+        }
+    }
+    return false;
+}
+
+static void append_piece(const char *piece, size_t size, void *buffer)
+{
+    pfl_buffer_add(buffer, piece, size);
+}
+
+const char *pfl_symbolizer_demangle(struct pfl_symbolizer *symbolizer, const char *name,
+                                    enum pfl_name_style style)
+{
+    struct pfl_buffer *text = &symbolizer->demangled;
+    text->size = 0;
+    text->os_errno = 0;
+    return pfl_demangle(name, style, append_piece, text) ? pfl_buffer_text(text) : name;
+}
