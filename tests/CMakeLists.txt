@@ -13,3 +13,5 @@ foreach(source ${unit_tests})
   target_link_libraries(${name} PRIVATE unit_helpers)
   add_test(NAME ${name} COMMAND ${name})
 endforeach()
+
+add_subdirectory(fixtures/binary)
