@@ -26,6 +26,9 @@ if(PERFLENS_SANITIZE)
   add_link_options(-fsanitize=address,undefined)
 endif()
 
+# A program loads only the libraries that it calls.
+add_link_options(LINKER:--as-needed)
+
 include(cmake/Dependencies.cmake)
 
 file(GLOB library_sources CONFIGURE_DEPENDS src/*/*.c)

@@ -20,6 +20,9 @@ endfunction()
 find_package(Threads REQUIRED)
 perflens_find(zstd HEADER zstd.h LIBRARY zstd PACKAGE libzstd-dev)
 perflens_find(elf HEADER libelf.h LIBRARY elf PACKAGE libelf-dev)
+perflens_find(dw HEADER elfutils/libdw.h LIBRARY dw PACKAGE libdw-dev)
+perflens_find(zlib HEADER zlib.h LIBRARY z PACKAGE zlib1g-dev)
+perflens_find(lzma HEADER lzma.h LIBRARY lzma PACKAGE liblzma-dev)
 perflens_find(iberty HEADER libiberty/demangle.h LIBRARY iberty PACKAGE libiberty-dev)
 perflens_find(utf8proc HEADER utf8proc.h LIBRARY utf8proc PACKAGE libutf8proc-dev)
 perflens_find(xxhash HEADER xxhash.h PACKAGE libxxhash-dev)
@@ -31,4 +34,5 @@ if(missing_packages)
 endif()
 
 set(PERFLENS_DEPENDENCIES
-  perflens::zstd perflens::elf perflens::iberty perflens::utf8proc perflens::xxhash Threads::Threads)
+  perflens::zstd perflens::dw perflens::elf perflens::zlib perflens::lzma perflens::iberty
+  perflens::utf8proc perflens::xxhash Threads::Threads)
