@@ -28,6 +28,28 @@ struct pfl_stack {
     enum pfl_stack_end end;
 };
 
+/* What became of the attempt to name a frame. */
+enum pfl_naming {
+    PFL_NAMED,
+    PFL_NAMED_UNVERIFIED, /* from a binary that could not be compared with the recorded one */
+    PFL_UNNAMED_NO_MAPPING,
+    PFL_UNNAMED_NO_SYMBOL,
+    PFL_UNNAMED_MISSING, /* these four as in enum pfl_binary_status */
+    PFL_UNNAMED_MISMATCH,
+    PFL_UNNAMED_HIDDEN,
+    PFL_UNNAMED_NO_FILE,
+    PFL_NAMING_COUNT,
+};
+
+/* How far an answer can be trusted. The arrays have room to grow. */
+struct pfl_quality {
+    bool is_complete;    /* no recording was damaged */
+    uint64_t lost;       /* as in struct pfl_losses */
+    uint64_t throttles;
+    uint64_t stacks[16]; /* the samples, by enum pfl_stack_end */
+    uint64_t frames[16]; /* their frames, inlined ones apart, by enum pfl_naming */
+};
+
 struct pfl_sampler_options {
     size_t size;
     const struct pfl_filter *filter; /* must outlive the sampler */

@@ -125,14 +125,19 @@ int pfl_buffer_check(const struct pfl_buffer *buffer, struct pfl_error *err)
     return errno == ENOMEM ? pfl_fail_memory(err) : pfl_fail_system(err, "cannot write the output");
 }
 
-int pfl_buffer_close(struct pfl_buffer *buffer, struct pfl_error *err)
+int pfl_buffer_flush(struct pfl_buffer *buffer, struct pfl_error *err)
 {
     if (buffer->file) {
         drain(buffer);
         if (!buffer->os_errno && fflush(buffer->file) != 0)
             buffer->os_errno = errno;
     }
-    int status = pfl_buffer_check(buffer, err);
+    return pfl_buffer_check(buffer, err);
+}
+
+int pfl_buffer_close(struct pfl_buffer *buffer, struct pfl_error *err)
+{
+    int status = pfl_buffer_flush(buffer, err);
     free(buffer->bytes);
     *buffer = (struct pfl_buffer){0};
     return status;

@@ -57,7 +57,9 @@ const char *pfl_buffer_text(struct pfl_buffer *buffer);
 
 /* Reports the first failure, if there was one. */
 int pfl_buffer_check(const struct pfl_buffer *buffer, struct pfl_error *err);
-/* Writes what is left to the file, if there is one, frees the memory, and checks. */
+/* Writes what is left to the file, if there is one, and checks. */
+int pfl_buffer_flush(struct pfl_buffer *buffer, struct pfl_error *err);
+/* Flushes, and frees the memory. */
 int pfl_buffer_close(struct pfl_buffer *buffer, struct pfl_error *err);
 
 #endif

@@ -13,4 +13,11 @@ static inline int64_t pfl_nanoseconds(struct timespec time)
     return (int64_t)((uint64_t)time.tv_sec * PFL_NS_PER_SECOND + (uint64_t)time.tv_nsec);
 }
 
+enum {
+    PFL_WALL_TIME_SIZE = 32,
+};
+
+/* RFC 3339, in UTC, with nine decimals. Returns `room`. */
+const char *pfl_wall_time_text(uint64_t wall_ns, char room[PFL_WALL_TIME_SIZE]);
+
 #endif

@@ -57,3 +57,21 @@ int pfl_sampler_name(struct pfl_sampler *sampler, const struct pfl_frame *frame,
     *name = pfl_symbolizer_demangle(sampler->symbolizer, symbol.name, PFL_NAME_SHORT);
     return *name ? 1 : pfl_fail_memory(err);
 }
+
+enum pfl_naming pfl_naming_of(enum pfl_binary_status status, bool has_name)
+{
+    if (has_name)
+        return status == PFL_BINARY_UNVERIFIED ? PFL_NAMED_UNVERIFIED : PFL_NAMED;
+    switch (status) {
+    case PFL_BINARY_MISSING:
+        return PFL_UNNAMED_MISSING;
+    case PFL_BINARY_MISMATCH:
+        return PFL_UNNAMED_MISMATCH;
+    case PFL_BINARY_HIDDEN:
+        return PFL_UNNAMED_HIDDEN;
+    case PFL_BINARY_NO_FILE:
+        return PFL_UNNAMED_NO_FILE;
+    default:
+        return PFL_UNNAMED_NO_SYMBOL;
+    }
+}

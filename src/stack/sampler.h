@@ -26,4 +26,7 @@ struct pfl_sampler {
 int pfl_sampler_prefetch(struct pfl_sampler *sampler, const struct pfl_module *module,
                          struct pfl_error *err);
 
+/* The verdict on a frame in a binary of this status. */
+enum pfl_naming pfl_naming_of(enum pfl_binary_status status, bool has_name);
+
 #endif

@@ -1,0 +1,85 @@
+/* The functions of a profile, and the names that they are shown by. Parameter lists make C++ names
+ * hard to read, so only overloads that would be confused get them. */
+#include "profile/profile.h"
+
+#include "base/bytes.h"
+#include "binary/demangle.h"
+
+/* The first function of a module to bear a short name. */
+struct namesake {
+    struct short_name {
+        const char *module_name, *name;
+    } key;
+    uint32_t function;
+};
+
+static void append_piece(const char *piece, size_t size, void *buffer)
+{
+    pfl_buffer_add(buffer, piece, size);
+}
+
+static const char *intern_scratch(struct pfl_profile *profile)
+{
+    const char *text = pfl_buffer_text(&profile->scratch);
+    profile->out_of_memory |= !text;
+    return pfl_profile_intern(profile, text ? text : "");
+}
+
+static const char *demangle(struct pfl_profile *profile, const char *linker_name,
+                            enum pfl_name_style style)
+{
+    profile->scratch.size = 0;
+    return pfl_demangle(linker_name, style, append_piece, &profile->scratch)
+               ? intern_scratch(profile)
+               : linker_name;
+}
+
+/* A C++ function's clones, such as "_Z1fv.cold", are that function. Rust's old names look like
+ * C++'s, but end in a hash and may have dots of their own. */
+static const char *intern_without_clone_suffix(struct pfl_profile *profile, const char *name)
+{
+    const char *dot = pfl_starts_with(name, "_Z") ? strchr(name, '.') : NULL;
+    if (!dot || strstr(name, "17h"))
+        return pfl_profile_intern(profile, name);
+    profile->scratch.size = 0;
+    pfl_buffer_add(&profile->scratch, name, (size_t)(dot - name));
+    return intern_scratch(profile);
+}
+
+static void name_function(struct pfl_profile *profile, uint32_t index)
+{
+    struct pfl_function *function = pfl_function_at(profile, index);
+    function->name = demangle(profile, function->linker_name, PFL_NAME_SHORT);
+    if (function->name == function->linker_name)
+        return;
+
+    struct namesake entry = {{function->module_name, function->name}, index};
+    uint32_t place =
+        pfl_profile_add_entry(profile, &profile->namesakes, &entry, sizeof entry, sizeof entry.key);
+    if (profile->out_of_memory)
+        return;
+    struct pfl_function *first =
+        pfl_function_at(profile, PFL_TABLE_AT(&profile->namesakes, struct namesake, place)->function);
+    if (first == function)
+        return;
+
+    /* A constructor's variants differ only to the linker. */
+    const char *full = demangle(profile, function->linker_name, PFL_NAME_FULL);
+    const char *first_full = demangle(profile, first->linker_name, PFL_NAME_FULL);
+    if (full != first_full)
+        first->name = first_full;
+    function->name = full != first_full ? full : first->name;
+}
+
+uint32_t pfl_profile_add_function(struct pfl_profile *profile, const char *module_name,
+                                  const char *linker_name)
+{
+    struct pfl_function function = {
+        module_name, linker_name ? intern_without_clone_suffix(profile, linker_name) : NULL, NULL};
+    size_t known = profile->functions.count;
+    uint32_t index = pfl_profile_add_entry(profile, &profile->functions, &function, sizeof function,
+                                           offsetof(struct pfl_function, name));
+    if (profile->functions.count > known && linker_name)
+        name_function(profile, index);
+    return index;
+}

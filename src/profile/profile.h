@@ -1,0 +1,80 @@
+/* A profile's tables, as those who fill them and the exports see them.
+ *
+ * Lack of memory sticks in `out_of_memory`. The functions that add an entry then give index 0 or an
+ * empty string, which must be checked for before anything is looked up. */
+#ifndef PFL_PROFILE_PROFILE_H
+#define PFL_PROFILE_PROFILE_H
+
+#include "base/buffer.h"
+#include "base/pool.h"
+#include "base/vector.h"
+
+#include <perflens/profile.h>
+
+struct pfl_profile {
+    struct pfl_profile_options options;
+    struct pfl_pool strings;
+    /* Each of its public struct, whose first members are the key. */
+    struct pfl_table events, modules, functions, frames, stacks, threads, rows;
+    PFL_VECTOR(struct pfl_profile_sample) samples;
+    uint32_t chosen_event;
+    struct pfl_quality quality;
+
+    struct pfl_table namesakes; /* see functions.c */
+    struct pfl_buffer scratch;
+    bool out_of_memory;
+};
+
+#define PFL_PROFILE_TABLES(X)                                                                      \
+    X(event, events, struct pfl_profile_event)                                                     \
+    X(module, modules, struct pfl_profile_module)                                                  \
+    X(function, functions, struct pfl_function)                                                    \
+    X(frame, frames, struct pfl_profile_frame)                                                     \
+    X(stack, stacks, struct pfl_profile_stack)                                                     \
+    X(thread, threads, struct pfl_profile_thread)                                                  \
+    X(row, rows, struct pfl_profile_row)
+
+/* pfl_row_at(profile, index) and its like, for an index that is known to be good. */
+#define PFL_DEFINE_AT(name, table, type)                                                           \
+    PFL_INLINE __typeof__(type) *pfl_##name##_at(const struct pfl_profile *profile, size_t index)  \
+    {                                                                                              \
+        return PFL_TABLE_AT(&profile->table, type, index);                                         \
+    }
+PFL_PROFILE_TABLES(PFL_DEFINE_AT)
+
+static inline bool pfl_is_kernel_kind(enum pfl_module_kind kind)
+{
+    return kind == PFL_MODULE_KERNEL || kind == PFL_MODULE_KERNEL_MODULE ||
+           kind == PFL_MODULE_KERNEL_SYMBOL;
+}
+
+/* NULL for NULL. */
+const char *pfl_profile_intern(struct pfl_profile *profile, const char *text);
+
+/* Each finds the equal entry or adds one, and gives its index. Strings are interned already. */
+uint32_t pfl_profile_add_event(struct pfl_profile *profile, const char *name, const char *unit);
+uint32_t pfl_profile_add_module(struct pfl_profile *profile, const struct pfl_profile_module *module);
+uint32_t pfl_profile_add_frame(struct pfl_profile *profile, const struct pfl_profile_frame *frame);
+uint32_t pfl_profile_add_stack(struct pfl_profile *profile, uint32_t caller, uint32_t frame);
+uint32_t pfl_profile_add_thread(struct pfl_profile *profile, const struct pfl_profile_thread *thread);
+/* Adds the weights to those that the row has. */
+uint32_t pfl_profile_add_row(struct pfl_profile *profile, const struct pfl_profile_row *row);
+/* `linker_name` need not be interned. */
+uint32_t pfl_profile_add_function(struct pfl_profile *profile, const char *module_name,
+                                  const char *linker_name);
+/* The frame "[truncated]". */
+uint32_t pfl_profile_add_cut(struct pfl_profile *profile, enum pfl_stack_end end);
+
+/* For those: `entry` begins with its key, which has no padding. */
+PFL_INLINE uint32_t pfl_profile_add_entry(struct pfl_profile *profile, struct pfl_table *table,
+                                          const void *entry, size_t size, size_t key_size)
+{
+    size_t known = table->count;
+    char *found = pfl_table_get(table, size, entry, key_size);
+    profile->out_of_memory |= !found;
+    if (table->count > known)
+        memcpy(found, entry, size);
+    return found ? (uint32_t)((size_t)(found - (char *)table->entries) / size) : 0;
+}
+
+#endif
