@@ -52,6 +52,10 @@ set_target_properties(perflens_shared PROPERTIES
 target_link_options(perflens_shared PRIVATE
   LINKER:--version-script=${PROJECT_SOURCE_DIR}/src/perflens.map)
 
+add_subdirectory(cli)
+add_subdirectory(examples)
+add_subdirectory(bench)
+
 if(PERFLENS_TESTS)
   enable_testing()
   add_subdirectory(tests)

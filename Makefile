@@ -39,7 +39,7 @@ demo: ## Record a small program and show where its time went
 bench: ## Measure against perf and other peers; BENCH_FLAGS=--help lists the options
 	$(install_packages)
 	@$(MAKE) --no-print-directory all
-	$(call compile,build) --target read_records
+	$(call compile,build) --target bench_programs
 	python3 bench/run.py $(BENCH_FLAGS)
 
 lint: ## Check the format and run the static analysers

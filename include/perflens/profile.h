@@ -44,7 +44,8 @@ struct pfl_profile_frame {
     uint32_t function; /* whose source code this is */
     uint32_t symbol;   /* the function that holds the machine code: another one, if inlined */
     bool is_inlined;
-    /* An enum pfl_stack_end. If not 0, this is the outermost frame of a cut stack, "[truncated]". */
+    /* An enum pfl_stack_end. If not 0, this is the outermost frame of a cut stack, "[truncated]".
+     */
     uint8_t cut;
 };
 

@@ -43,8 +43,8 @@ enum pfl_naming {
 
 /* How far an answer can be trusted. The arrays have room to grow. */
 struct pfl_quality {
-    bool is_complete;    /* no recording was damaged */
-    uint64_t lost;       /* as in struct pfl_losses */
+    bool is_complete; /* no recording was damaged */
+    uint64_t lost;    /* as in struct pfl_losses */
     uint64_t throttles;
     uint64_t stacks[16]; /* the samples, by enum pfl_stack_end */
     uint64_t frames[16]; /* their frames, inlined ones apart, by enum pfl_naming */

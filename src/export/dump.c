@@ -44,29 +44,6 @@ static bool has_own_time(uint32_t type)
            type == PFL_RECORD_THROTTLE || type == PFL_RECORD_UNTHROTTLE;
 }
 
-static void add_misc_flags(struct pfl_fields *fields, const struct pfl_record *record)
-{
-    static const struct {
-        uint32_t type;
-        uint16_t bit;
-        const char *name;
-    } flags[] = {
-        {PFL_RECORD_COMM, PFL_MISC_COMM_EXEC, "exec"},
-        {PFL_RECORD_FORK, PFL_MISC_FORK_SYNTHESIZED, "synthesized"},
-        {PFL_RECORD_MMAP, PFL_MISC_MMAP_DATA, "is_data"},
-        {PFL_RECORD_MMAP2, PFL_MISC_MMAP_DATA, "is_data"},
-        {PFL_RECORD_SWITCH, PFL_MISC_SWITCH_OUT, "out"},
-        {PFL_RECORD_SWITCH, PFL_MISC_SWITCH_PREEMPTED, "preempted"},
-        {PFL_RECORD_SWITCH_CPU_WIDE, PFL_MISC_SWITCH_OUT, "out"},
-        {PFL_RECORD_SWITCH_CPU_WIDE, PFL_MISC_SWITCH_PREEMPTED, "preempted"},
-        {PFL_RECORD_LOST_SAMPLES, PFL_MISC_LOST_SAMPLES_FILTERED, "filtered"},
-    };
-    for (size_t i = 0; i < PFL_COUNT(flags); i++) {
-        if (flags[i].type == record->type)
-            pfl_fields_flag(fields, flags[i].name, record->misc & flags[i].bit);
-    }
-}
-
 int pfl_dump_add(struct pfl_dump *dump, const struct pfl_record *record, struct pfl_error *err)
 {
     struct pfl_fields *fields = &dump->fields;
@@ -84,8 +61,6 @@ int pfl_dump_add(struct pfl_dump *dump, const struct pfl_record *record, struct 
         pfl_fields_text(fields, "event", record->event->name);
     if (!has_own_time(record->type) && record->sample.fields & PFL_SAMPLE_TIME)
         pfl_fields_count(fields, "time", record->sample.time);
-    if (record->type != PFL_RECORD_SAMPLE)
-        add_misc_flags(fields, record);
     pfl_record_visit(record, pfl_fields_add, fields);
     pfl_fields_text(fields, "cpumode", cpumode_name(record->misc));
     pfl_fields_count(fields, "misc", record->misc);

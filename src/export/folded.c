@@ -182,7 +182,8 @@ static void write_tree(struct folding *folding, struct pfl_buffer *out)
         }
         pfl_buffer_char(line, ';');
         for (at = branch->first_child; !at && branch != branch_at(folding, 0);) {
-            line->size -= PFL_MIN(line->size, pfl_pool_at(&folding->labels, branch->key.label).size + 1);
+            line->size -=
+                PFL_MIN(line->size, pfl_pool_at(&folding->labels, branch->key.label).size + 1);
             at = branch->next_sibling;
             branch = branch_at(folding, branch->key.parent);
         }

@@ -17,8 +17,9 @@ struct info {
 
 static const char *format_name(const struct pfl_container *container)
 {
-    static const char *const names[] = {
-        [PFL_FILE_FORMAT] = "file", [PFL_PIPE_FORMAT] = "pipe", [PFL_DIRECTORY_FORMAT] = "directory"};
+    static const char *const names[] = {[PFL_FILE_FORMAT] = "file",
+                                        [PFL_PIPE_FORMAT] = "pipe",
+                                        [PFL_DIRECTORY_FORMAT] = "directory"};
     return names[container->format];
 }
 
@@ -97,13 +98,15 @@ static void add_json(struct info *info)
 
     pfl_fields_list(fields, "events");
     for (size_t i = 0; pfl_summary_event(info->summary, i); i++)
-        add_json_event(fields, pfl_reader_event(info->reader, i), pfl_summary_event(info->summary, i));
+        add_json_event(fields, pfl_reader_event(info->reader, i),
+                       pfl_summary_event(info->summary, i));
     pfl_fields_end(fields);
 
     pfl_fields_object(fields, "records");
     const struct pfl_record_count *count;
     for (size_t i = 0; (count = pfl_summary_records(info->summary, i)); i++)
-        pfl_fields_count(fields, pfl_type_label(count->type, (char[TYPE_NAME_SIZE]){0}), count->count);
+        pfl_fields_count(fields, pfl_type_label(count->type, (char[TYPE_NAME_SIZE]){0}),
+                         count->count);
     pfl_fields_end(fields);
     add_json_state(fields, info->reader);
 

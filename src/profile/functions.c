@@ -58,8 +58,8 @@ static void name_function(struct pfl_profile *profile, uint32_t index)
         pfl_profile_add_entry(profile, &profile->namesakes, &entry, sizeof entry, sizeof entry.key);
     if (profile->out_of_memory)
         return;
-    struct pfl_function *first =
-        pfl_function_at(profile, PFL_TABLE_AT(&profile->namesakes, struct namesake, place)->function);
+    struct pfl_function *first = pfl_function_at(
+        profile, PFL_TABLE_AT(&profile->namesakes, struct namesake, place)->function);
     if (first == function)
         return;
 

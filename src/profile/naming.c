@@ -153,12 +153,15 @@ static bool name_place(struct naming *naming, struct place *place)
 {
     struct pfl_profile *profile = naming->profile;
     if (place->key.module == TALLY_CUT)
-        return push_frame(naming, pfl_profile_add_cut(profile, (enum pfl_stack_end)place->key.offset));
+        return push_frame(naming,
+                          pfl_profile_add_cut(profile, (enum pfl_stack_end)place->key.offset));
     if (place->key.module != TALLY_NO_MODULE)
         return name_in_module(naming, place);
     uint32_t function = pfl_profile_add_function(profile, NULL, NULL);
-    struct pfl_profile_frame frame = {.offset = place->key.offset, .module = PFL_NO_INDEX,
-                                      .function = function, .symbol = function};
+    struct pfl_profile_frame frame = {.offset = place->key.offset,
+                                      .module = PFL_NO_INDEX,
+                                      .function = function,
+                                      .symbol = function};
     place->naming = PFL_UNNAMED_NO_MAPPING;
     return push_frame(naming, pfl_profile_add_frame(profile, &frame));
 }

@@ -7,8 +7,8 @@
 #include <stdlib.h>
 
 /* The key is the members up to and including `last`. */
-#define ADD(profile, table, entry, last)                                                           \
-    pfl_profile_add_entry(profile, &(profile)->table, entry, sizeof *(entry),                      \
+#define ADD(profile, table, entry, last)                                      \
+    pfl_profile_add_entry(profile, &(profile)->table, entry, sizeof *(entry), \
                           offsetof(__typeof__(*(entry)), last) + sizeof((entry)->last))
 
 struct pfl_profile *pfl_profile_open(const struct pfl_profile_options *options,
@@ -41,10 +41,10 @@ void pfl_profile_close(struct pfl_profile *profile)
     free(profile);
 }
 
-#define DEFINE_ACCESSOR(name, table, type)                                                         \
-    type const *pfl_profile_##name(const struct pfl_profile *profile, size_t index)                \
-    {                                                                                              \
-        return index < profile->table.count ? pfl_##name##_at(profile, index) : NULL;              \
+#define DEFINE_ACCESSOR(name, table, type)                                            \
+    type const *pfl_profile_##name(const struct pfl_profile *profile, size_t index)   \
+    {                                                                                 \
+        return index < profile->table.count ? pfl_##name##_at(profile, index) : NULL; \
     }
 PFL_PROFILE_TABLES(DEFINE_ACCESSOR)
 
@@ -78,7 +78,8 @@ uint32_t pfl_profile_add_event(struct pfl_profile *profile, const char *name, co
     return ADD(profile, events, &event, unit);
 }
 
-uint32_t pfl_profile_add_module(struct pfl_profile *profile, const struct pfl_profile_module *module)
+uint32_t pfl_profile_add_module(struct pfl_profile *profile,
+                                const struct pfl_profile_module *module)
 {
     return ADD(profile, modules, module, build_id);
 }
@@ -94,7 +95,8 @@ uint32_t pfl_profile_add_stack(struct pfl_profile *profile, uint32_t caller, uin
     return ADD(profile, stacks, &stack, frame);
 }
 
-uint32_t pfl_profile_add_thread(struct pfl_profile *profile, const struct pfl_profile_thread *thread)
+uint32_t pfl_profile_add_thread(struct pfl_profile *profile,
+                                const struct pfl_profile_thread *thread)
 {
     return ADD(profile, threads, thread, tid);
 }

@@ -25,20 +25,20 @@ struct pfl_profile {
     bool out_of_memory;
 };
 
-#define PFL_PROFILE_TABLES(X)                                                                      \
-    X(event, events, struct pfl_profile_event)                                                     \
-    X(module, modules, struct pfl_profile_module)                                                  \
-    X(function, functions, struct pfl_function)                                                    \
-    X(frame, frames, struct pfl_profile_frame)                                                     \
-    X(stack, stacks, struct pfl_profile_stack)                                                     \
-    X(thread, threads, struct pfl_profile_thread)                                                  \
+#define PFL_PROFILE_TABLES(X)                     \
+    X(event, events, struct pfl_profile_event)    \
+    X(module, modules, struct pfl_profile_module) \
+    X(function, functions, struct pfl_function)   \
+    X(frame, frames, struct pfl_profile_frame)    \
+    X(stack, stacks, struct pfl_profile_stack)    \
+    X(thread, threads, struct pfl_profile_thread) \
     X(row, rows, struct pfl_profile_row)
 
 /* pfl_row_at(profile, index) and its like, for an index that is known to be good. */
-#define PFL_DEFINE_AT(name, table, type)                                                           \
-    PFL_INLINE __typeof__(type) *pfl_##name##_at(const struct pfl_profile *profile, size_t index)  \
-    {                                                                                              \
-        return PFL_TABLE_AT(&profile->table, type, index);                                         \
+#define PFL_DEFINE_AT(name, table, type)                                                          \
+    PFL_INLINE __typeof__(type) *pfl_##name##_at(const struct pfl_profile *profile, size_t index) \
+    {                                                                                             \
+        return PFL_TABLE_AT(&profile->table, type, index);                                        \
     }
 PFL_PROFILE_TABLES(PFL_DEFINE_AT)
 
@@ -53,10 +53,12 @@ const char *pfl_profile_intern(struct pfl_profile *profile, const char *text);
 
 /* Each finds the equal entry or adds one, and gives its index. Strings are interned already. */
 uint32_t pfl_profile_add_event(struct pfl_profile *profile, const char *name, const char *unit);
-uint32_t pfl_profile_add_module(struct pfl_profile *profile, const struct pfl_profile_module *module);
+uint32_t pfl_profile_add_module(struct pfl_profile *profile,
+                                const struct pfl_profile_module *module);
 uint32_t pfl_profile_add_frame(struct pfl_profile *profile, const struct pfl_profile_frame *frame);
 uint32_t pfl_profile_add_stack(struct pfl_profile *profile, uint32_t caller, uint32_t frame);
-uint32_t pfl_profile_add_thread(struct pfl_profile *profile, const struct pfl_profile_thread *thread);
+uint32_t pfl_profile_add_thread(struct pfl_profile *profile,
+                                const struct pfl_profile_thread *thread);
 /* Adds the weights to those that the row has. */
 uint32_t pfl_profile_add_row(struct pfl_profile *profile, const struct pfl_profile_row *row);
 /* `linker_name` need not be interned. */

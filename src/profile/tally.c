@@ -32,7 +32,8 @@ PFL_INLINE uint32_t add_frame(struct pfl_tally *tally, struct pfl_sampler *sampl
     uint32_t module = frame->module ? pfl_module_index(frame->module) : TALLY_NO_MODULE;
     uint32_t stack = add_call(
         tally, (struct tally_call){frame->offset - frame->is_return_address, module, caller});
-    if (PFL_UNLIKELY(stack == known) && frame->module && !note_module(tally, sampler, frame->module))
+    if (PFL_UNLIKELY(stack == known) && frame->module &&
+        !note_module(tally, sampler, frame->module))
         return FAILED;
     return stack;
 }
@@ -92,8 +93,10 @@ PFL_INLINE bool add_sample(struct pfl_tally *tally, struct pfl_sampler *sampler,
         row->samples++;
         row->period += weight.weight;
         if (tally->detail & PFL_WITH_SAMPLES &&
-            !PFL_VECTOR_PUSH(&tally->samples, (struct pfl_profile_sample){
-                sample->time, weight.weight, PFL_TABLE_INDEX(&tally->rows, struct tally_row, row)}))
+            !PFL_VECTOR_PUSH(
+                &tally->samples,
+                (struct pfl_profile_sample){sample->time, weight.weight,
+                                            PFL_TABLE_INDEX(&tally->rows, struct tally_row, row)}))
             return false;
     }
     return true;

@@ -1,0 +1,8 @@
+file(GLOB programs CONFIGURE_DEPENDS *.c)
+add_custom_target(bench_programs)
+foreach(source ${programs})
+  get_filename_component(name ${source} NAME_WE)
+  add_executable(${name} EXCLUDE_FROM_ALL ${source})
+  target_link_libraries(${name} PRIVATE perflens_static)
+  add_dependencies(bench_programs ${name})
+endforeach()

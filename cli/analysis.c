@@ -1,0 +1,101 @@
+#include "analysis.h"
+
+#include "messages.h"
+
+enum {
+    MOST_PROBLEMS_SHOWN = 10,
+};
+
+/* NOLINTNEXTLINE(readability-non-const-parameter): argp fixes the type. */
+static error_t parse_inline(int key, char *value, struct argp_state *state)
+{
+    (void)value;
+    if (key != FIRST_LONG_OPTION && key != FIRST_LONG_OPTION + 1)
+        return ARGP_ERR_UNKNOWN;
+    *(bool *)state->input = key == FIRST_LONG_OPTION;
+    return 0;
+}
+
+const struct argp inline_options = {
+    .options =
+        (const struct argp_option[]){
+            {"no-inline", FIRST_LONG_OPTION, .doc = "Leave inlined functions out of stacks"},
+            {"inline", FIRST_LONG_OPTION + 1, .flags = OPTION_HIDDEN},
+            {0},
+        },
+    .parser = parse_inline,
+};
+
+static int add_recording(struct pfl_profile *profile, const struct analysis *analysis, size_t index)
+{
+    struct pfl_reader *reader = input_open(&analysis->input, index);
+    if (!reader)
+        return STATUS_FAILED;
+    if (pfl_reader_feature(reader, PFL_FEATURE_STAT))
+        say("%s holds counts, not samples; `perflens info` shows them",
+            input_name(&analysis->input, index));
+    struct pfl_sampler_options options = {
+        .size = sizeof options, .filter = analysis->input.filter, .names = &analysis->names};
+    struct pfl_error err;
+    int result = pfl_profile_add(profile, reader, &options, &err);
+    return input_close(&analysis->input, index, reader, result, &err);
+}
+
+static void say_chosen_event(const struct pfl_profile *profile)
+{
+    const struct pfl_profile_event *chosen =
+        pfl_profile_event(profile, pfl_profile_chosen_event(profile));
+    if (chosen && pfl_profile_event(profile, 1))
+        say("using the event %s; --event chooses another", chosen->name);
+}
+
+static void say_problems(const struct pfl_profile *profile)
+{
+    const char *shown[MOST_PROBLEMS_SHOWN];
+    size_t count = 0, hidden = 0;
+    const struct pfl_profile_module *module;
+    for (size_t i = 0; (module = pfl_profile_module(profile, i)); i++) {
+        bool is_news = module->problem && module->status != PFL_BINARY_NO_FILE;
+        for (size_t j = 0; j < count; j++)
+            is_news &= shown[j] != module->problem;
+        if (is_news && count < MOST_PROBLEMS_SHOWN)
+            say("%s: %s", module->name, shown[count++] = module->problem);
+        else
+            hidden += is_news;
+    }
+    if (hidden)
+        say("and %zu more binaries have such problems", hidden);
+}
+
+static int read_and_write(struct analysis *analysis, profile_writer *write, void *context)
+{
+    struct pfl_error err;
+    if (analysis->profile.detail & PFL_WITH_STACKS && !analysis->omits_inlines)
+        analysis->profile.detail |= PFL_WITH_INLINES;
+    struct pfl_profile *profile = pfl_profile_open(&analysis->profile, &err);
+    if (!profile)
+        return say_failure(NULL, &err);
+
+    int status = STATUS_DONE;
+    for (size_t i = 0; i < analysis->input.path_count && has_output(status); i++)
+        status = worse_status(status, add_recording(profile, analysis, i));
+    if (has_output(status) && write(&analysis->output, profile, context, &err) < 0)
+        status = say_failure(NULL, &err);
+    if (has_output(status)) {
+        if (analysis->profile.one_event)
+            say_chosen_event(profile);
+        say_problems(profile);
+        say_quality(pfl_profile_quality(profile));
+    }
+    pfl_profile_close(profile);
+    return status;
+}
+
+int analyse(struct analysis *analysis, profile_writer *write, void *context)
+{
+    int status = output_open(&analysis->output, &analysis->input);
+    if (status == STATUS_DONE)
+        status = output_close(&analysis->output, read_and_write(analysis, write, context));
+    input_free(&analysis->input);
+    return status;
+}

@@ -1,0 +1,43 @@
+/* What the commands that make a profile of recordings, and write it, have in common. */
+#ifndef CLI_ANALYSIS_H
+#define CLI_ANALYSIS_H
+
+#include "names.h"
+#include "output.h"
+
+struct analysis {
+    struct input input;
+    struct pfl_symbolizer_options names;
+    struct output output;
+    struct pfl_profile_options profile;
+    bool omits_inlines;
+};
+
+#define ANALYSIS_INITIALIZER(...)                       \
+    {                                                   \
+        .input.takes_many = true, .profile = {          \
+            .size = sizeof(struct pfl_profile_options), \
+            __VA_ARGS__                                 \
+        }                                               \
+    }
+
+/* --no-inline, into a bool. */
+extern const struct argp inline_options;
+
+/* The last groups for parse_arguments(). */
+#define ANALYSIS_GROUPS(analysis)                                                        \
+    {&inline_options, &(analysis)->omits_inlines}, {&input_options, &(analysis)->input}, \
+        {&output_options, &(analysis)->output}, {&filter_options, &(analysis)->input},   \
+        {&names_options, &(analysis)->names},                                            \
+    {                                                                                    \
+        0                                                                                \
+    }
+
+typedef int profile_writer(const struct output *output, const struct pfl_profile *profile,
+                           void *context, struct pfl_error *err);
+
+/* Reads the inputs, has the profile written, says how good it is, and frees `analysis`. Returns the
+ * exit status. */
+int analyse(struct analysis *analysis, profile_writer *write, void *context);
+
+#endif

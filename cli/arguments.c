@@ -1,0 +1,61 @@
+#include "command.h"
+#include "messages.h"
+
+#include <stdlib.h>
+
+enum {
+    MOST_GROUPS = 12,
+};
+
+/* NOLINTNEXTLINE(readability-non-const-parameter): argp fixes the type. */
+static error_t hand_out_inputs(int key, char *value, struct argp_state *state)
+{
+    const struct option_group *groups = state->input;
+    if (key == 'h')
+        argp_state_help(state, state->out_stream, ARGP_HELP_STD_HELP);
+    if (key != ARGP_KEY_INIT)
+        return ARGP_ERR_UNKNOWN;
+    (void)value;
+    for (size_t i = 0; i < MOST_GROUPS && groups[i].argp; i++)
+        state->child_inputs[i] = groups[i].input;
+    return 0;
+}
+
+void parse_arguments(int argc, char **argv, unsigned flags, const struct option_group groups[])
+{
+    static const struct argp_option short_help[] = {{.key = 'h', .flags = OPTION_HIDDEN}, {0}};
+    struct argp_child children[MOST_GROUPS + 1] = {0};
+    for (size_t i = 0; i < MOST_GROUPS && groups[i].argp; i++)
+        children[i].argp = groups[i].argp;
+    const struct argp all = {
+        .options = short_help, .parser = hand_out_inputs, .children = children};
+    error_t error = argp_parse(&all, argc, argv, flags, NULL, (void *)groups);
+    if (error) {
+        say("%s", strerror(error));
+        exit(STATUS_FAILED);
+    }
+}
+
+int parse_choice(const struct argp_state *state, const char *option, const char *value,
+                 const char *const choices[])
+{
+    char list[256] = "";
+    for (int i = 0; choices[i]; i++) {
+        if (strcmp(choices[i], value) == 0)
+            return i;
+        size_t used = strlen(list);
+        const char *separator = i == 0 ? "" : choices[i + 1] ? ", " : " or ";
+        snprintf(list + used, sizeof list - used, "%s%s", separator, choices[i]);
+    }
+    argp_error(state, "%s takes %s, not \"%s\"", option, list, value);
+    return 0;
+}
+
+double parse_percent(const struct argp_state *state, const char *option, const char *value)
+{
+    char *end;
+    double percent = strtod(value, &end);
+    if (end == value || end[*end == '%'] || !(percent >= 0 && percent <= 100))
+        argp_error(state, "%s takes a number from 0 to 100, not \"%s\"", option, value);
+    return percent / 100;
+}

@@ -1,0 +1,61 @@
+/* A command is one file in commands/, which defines `const struct command NAME_command`. */
+#ifndef CLI_COMMAND_H
+#define CLI_COMMAND_H
+
+#include "command_list.h"
+
+#include <perflens/perflens.h>
+
+#include <argp.h>
+
+enum exit_status {
+    STATUS_DONE,
+    STATUS_FAILED,
+    STATUS_USAGE,
+    STATUS_DAMAGED, /* there is output, but from an unfinished or damaged input */
+    STATUS_REGRESSION,
+};
+
+struct command {
+    const char *summary;
+    /* argv[0] is "perflens NAME". Returns the exit status. */
+    int (*run)(int argc, char **argv);
+};
+
+/* The build lists the files in COMMANDS. */
+#define DECLARE_COMMAND(name) extern const struct command name##_command;
+COMMANDS(DECLARE_COMMAND)
+
+/* The keys of options that have no short form begin here, in each parser. */
+enum {
+    FIRST_LONG_OPTION = 0x100,
+};
+
+/* One group of options, and what its parser gets as state->input. */
+struct option_group {
+    const struct argp *argp;
+    void *input;
+};
+
+/* Exits with STATUS_USAGE for wrong usage. The first group gives the text of --help, and the last
+ * one is all zeros. With ARGP_IN_ORDER in `flags`, a parser can end the options at an argument. */
+void parse_arguments(int argc, char **argv, unsigned flags, const struct option_group groups[]);
+
+/* For an option's value: its index among `choices`, which end with NULL. Exits if it is none. */
+int parse_choice(const struct argp_state *state, const char *option, const char *value,
+                 const char *const choices[]);
+/* Likewise, a number from 0 to 100, with or without `%`, as a part of 1. */
+double parse_percent(const struct argp_state *state, const char *option, const char *value);
+
+static inline bool has_output(int status)
+{
+    return status == STATUS_DONE || status == STATUS_DAMAGED;
+}
+
+/* The status of two steps together: the first failure, or else damage. */
+static inline int worse_status(int first, int second)
+{
+    return !has_output(first) || second == STATUS_DONE ? first : second;
+}
+
+#endif

@@ -1,0 +1,13 @@
+/* Where names come from, and what to say when they could not be had. */
+#ifndef CLI_NAMES_H
+#define CLI_NAMES_H
+
+#include "command.h"
+
+/* --symfs and its like, into a struct pfl_symbolizer_options, which it also initializes. */
+extern const struct argp names_options;
+
+/* The closing line: what was lost, left unnamed or cut short. */
+void say_quality(const struct pfl_quality *quality);
+
+#endif

@@ -1,0 +1,21 @@
+/* perflens: decode, read, write and capture Linux perf events. See base.h for the conventions. */
+#ifndef PERFLENS_PERFLENS_H
+#define PERFLENS_PERFLENS_H
+
+#include "attr.h"
+#include "base.h"
+#include "binary.h"
+#include "codec.h"
+#include "export.h"
+#include "feature.h"
+#include "file.h"
+#include "process.h"
+#include "profile.h"
+#include "record.h"
+#include "sample.h"
+#include "select.h"
+#include "stack.h"
+#include "stream.h"
+#include "summary.h"
+
+#endif
