@@ -1,4 +1,4 @@
-/* From a place in a binary or in the kernel to the name of its function. */
+/* From a place in a binary or in the kernel to its function, inlined calls and source line. */
 #ifndef PERFLENS_BINARY_H
 #define PERFLENS_BINARY_H
 
@@ -51,12 +51,30 @@ struct pfl_symbol {
     uint64_t start;   /* the module offset of its first byte */
 };
 
+/* How much to find out about a place. Each level costs more, and includes those before it. */
+enum pfl_detail {
+    PFL_DETAIL_FUNCTION, /* from the symbol table alone */
+    PFL_DETAIL_INLINES,  /* the calls that were inlined there */
+    PFL_DETAIL_LINES,    /* a file and a line for each frame */
+};
+
+struct pfl_source_frame {
+    /* The linker's name (see pfl_symbolizer_demangle()), or else a qualified one such as "ns::f".
+     * NULL if only the line is known, which is never so for an inlined frame. */
+    const char *name;
+    const char *file; /* NULL if unknown or not asked for */
+    uint32_t line;    /* of the place itself, or of the call to the frame before; 0 if unknown */
+    bool is_inlined;  /* into the next frame */
+};
+
 struct pfl_symbolizer_options {
     size_t size;
-    const char *symfs;          /* look for binaries below this folder, not below / */
-    const char *kallsyms;       /* a copy of the recorded kernel's /proc/kallsyms */
-    const char *build_id_cache; /* perf's cache; by default $PERF_BUILDID_DIR or ~/.debug */
-    bool use_threads;           /* pfl_symbolizer_prefetch() may start a thread */
+    const char *symfs;               /* look for binaries below this folder, not below / */
+    const char *kallsyms;            /* a copy of the recorded kernel's /proc/kallsyms */
+    const char *build_id_cache;      /* perf's cache; by default $PERF_BUILDID_DIR or ~/.debug */
+    bool use_threads;                /* pfl_symbolizer_prefetch() may start a thread */
+    enum pfl_detail prefetch_detail; /* what that thread prepares for */
+    const char *vmlinux;             /* the recorded kernel's ELF file, in place of kallsyms */
 };
 
 /* What tells the recorded binaries from others when a module has no build id. */
@@ -65,6 +83,7 @@ struct pfl_origin {
     const char *kernel_release; /* as `uname -r` gives it, or NULL */
     const char *kallsyms;       /* a copy that was saved with the recording, or NULL */
     int64_t finished_ns;        /* wall time by which the recording had ended, or 0 */
+    const char *hostname;       /* as `uname -n` gives it, or NULL */
 };
 
 /* Finds, checks and reads binaries, each once and only when it is asked about. */
@@ -73,8 +92,8 @@ struct pfl_symbolizer;
 /* One module's names. It lives as long as its symbolizer. */
 struct pfl_binary;
 
-/* Copies the strings that it is given; `origin` may be NULL. Fails if options name a symfs or
- * kallsyms that is not there. */
+/* Copies the strings that it is given; `origin` may be NULL. Fails if options name a symfs,
+ * kallsyms or vmlinux that is not there. */
 struct pfl_symbolizer *pfl_symbolizer_open(const struct pfl_symbolizer_options *options,
                                            const struct pfl_origin *origin, struct pfl_error *err);
 void pfl_symbolizer_close(struct pfl_symbolizer *symbolizer);
@@ -97,9 +116,21 @@ enum pfl_binary_status pfl_binary_status(const struct pfl_binary *binary);
  * The right file may have a problem too: that it has no symbols. */
 const char *pfl_binary_problem(const struct pfl_binary *binary);
 
+/* Why a binary gives less than it could, such as a debug file of another build, as a sentence; or
+ * NULL. Debug information is read on demand, so ask after the look-ups. */
+const char *pfl_binary_warning(const struct pfl_binary *binary);
+
 /* Finds the function that holds a module offset. The name lives as long as the symbolizer.
  * Aliases are compared at each call, so ask once for each offset. */
 bool pfl_binary_find(const struct pfl_binary *binary, uint64_t offset, struct pfl_symbol *symbol);
+
+/* The source frames at a module offset, innermost first. The last is the real function, and has
+ * the name that pfl_binary_find() gives, if it gives one. For a return address, ask about the byte
+ * before it. Returns their number, which is 0 if nothing is known, or PFL_NO_MEMORY.
+ * The array is valid until the next call; its strings live as long as the symbolizer. */
+int pfl_symbolizer_frames(struct pfl_symbolizer *symbolizer, const struct pfl_binary *binary,
+                          uint64_t offset, enum pfl_detail detail,
+                          const struct pfl_source_frame **frames, struct pfl_error *err);
 
 enum pfl_name_style {
     PFL_NAME_SHORT, /* "ns::f<int>", as perf shows it */

@@ -3,10 +3,13 @@
 #include "base/bytes.h"
 #include "binary/build_id.h"
 
+#include <elfutils/libdw.h>
 #include <errno.h>
 #include <gelf.h>
 #include <limits.h>
+#include <stdio.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 /* The addresses of a section whose symbols we want; empty for the others. */
 struct code_range {
@@ -40,13 +43,9 @@ static bool is_code(const GElf_Shdr *header)
 
 /* The kernel lays out a module's code sections in their order, the init sections apart. So only
  * the first is known to lie at the recorded address; on s390, perf records that of .text. */
-static bool starts_kernel_module(const struct pfl_elf_file *file, const GElf_Shdr *header,
+static bool starts_kernel_module(const struct pfl_elf_file *file, const char *name,
                                  bool *start_is_taken)
 {
-    size_t names;
-    if (elf_getshdrstrndx(file->elf, &names) != 0)
-        return false;
-    const char *name = elf_strptr(file->elf, names, header->sh_name);
     if (!name || pfl_starts_with(name, ".init"))
         return false;
     bool is_first = !*start_is_taken;
@@ -56,22 +55,30 @@ static bool starts_kernel_module(const struct pfl_elf_file *file, const GElf_Shd
 
 static int read_sections(struct pfl_elf_file *file, struct sections *sections)
 {
-    size_t count;
+    size_t count, names;
     if (elf_getshdrnum(file->elf, &count) != 0)
         return libelf_failure();
+    if (elf_getshdrstrndx(file->elf, &names) != 0)
+        names = SHN_UNDEF;
     bool start_is_taken = false;
     for (size_t i = 0; i < count; i++) {
         Elf_Scn *section = elf_getscn(file->elf, i);
         GElf_Shdr header;
         if (!gelf_getshdr(section, &header))
             return libelf_failure();
+        const char *name = elf_strptr(file->elf, names, header.sh_name);
+        struct pfl_elf_section place = {name, header.sh_offset, header.sh_size, header.sh_addr,
+                                        (header.sh_flags & SHF_COMPRESSED) != 0};
+        if (name && header.sh_size && header.sh_type != SHT_NOBITS &&
+            !PFL_VECTOR_PUSH(&file->sections, place))
+            return PFL_NO_MEMORY;
 
         struct code_range range = {0};
         if (is_code(&header)) {
             file->is_debug_only |= header.sh_type == SHT_NOBITS;
             if (!file->is_relocatable)
                 range = (struct code_range){header.sh_addr, header.sh_size};
-            else if (starts_kernel_module(file, &header, &start_is_taken))
+            else if (starts_kernel_module(file, name, &start_is_taken))
                 range = (struct code_range){0, header.sh_size};
         }
         if (!PFL_VECTOR_PUSH(&sections->code, range))
@@ -229,35 +236,64 @@ static int read_contents(struct pfl_elf_file *file, struct sections *sections)
 static int read_file(struct pfl_elf_file *file)
 {
     struct sections sections = {0};
-    int status = read_contents(file, &sections);
+    file->lazy = calloc(1, sizeof *file->lazy);
+    int status = file->lazy ? read_contents(file, &sections) : PFL_NO_MEMORY;
     free(sections.code.items);
     if (status < 0)
         pfl_elf_file_free(file);
-    else
-        elf_cntl(file->elf, ELF_C_FDDONE);
     return status;
 }
 
 int pfl_elf_file_read(struct pfl_elf_file *file, int fd)
 {
     errno = 0;
-    *file = (struct pfl_elf_file){.elf = elf_begin(fd, ELF_C_READ, NULL)};
-    return read_file(file);
+    *file = (struct pfl_elf_file){.elf = elf_begin(fd, ELF_C_READ, NULL), .fd = -1};
+    int status = read_file(file);
+    if (status == 0)
+        file->fd = fd;
+    else
+        close(fd);
+    return status;
 }
 
 int pfl_elf_file_read_image(struct pfl_elf_file *file, char *image, size_t size)
 {
     errno = 0;
-    *file = (struct pfl_elf_file){.elf = elf_memory(image, size)};
+    *file = (struct pfl_elf_file){.elf = elf_memory(image, size), .fd = -1};
     return read_file(file);
 }
 
 void pfl_elf_file_free(struct pfl_elf_file *file)
 {
+    if (file->lazy)
+        dwarf_end(file->lazy->libdw);
+    if (file->elf && file->fd >= 0)
+        close(file->fd);
     elf_end(file->elf);
+    free(file->lazy);
+    free(file->sections.items);
     free(file->segments.items);
     pfl_symbols_free(&file->symbols);
     *file = (struct pfl_elf_file){0};
+}
+
+const struct pfl_elf_section *pfl_elf_file_section(const struct pfl_elf_file *file,
+                                                   const char *name)
+{
+    for (size_t i = 0; i < file->sections.count; i++)
+        if (strcmp(file->sections.items[i].name, name) == 0)
+            return &file->sections.items[i];
+    return NULL;
+}
+
+const struct pfl_elf_section *pfl_elf_file_debug_section(const struct pfl_elf_file *file,
+                                                         const char *kind)
+{
+    char name[32];
+    snprintf(name, sizeof name, ".debug_%s", kind);
+    const struct pfl_elf_section *section = pfl_elf_file_section(file, name);
+    snprintf(name, sizeof name, ".zdebug_%s", kind);
+    return section ? section : pfl_elf_file_section(file, name);
 }
 
 bool pfl_elf_file_address(const struct pfl_elf_file *file, uint64_t offset, uint64_t *address)

@@ -11,13 +11,14 @@
 
 struct pfl_binary {
     enum pfl_binary_status status;
-    const char *problem;
+    const char *problem, *warning;
     /* A module offset becomes an address through the segments of `layout`, if there is one, and
      * else by taking off `shift`. */
     const struct pfl_elf_file *layout;
     uint64_t shift;
     uint64_t end;                        /* if not 0, the offset from which there are no names */
     const struct pfl_symbols *tables[2]; /* asked in this order; either may be NULL */
+    const struct pfl_elf_file *debug;    /* has the debug sections, or is NULL */
 };
 
 /* What holds for every search of one symbolizer. */

@@ -120,6 +120,7 @@ static bool accept_file(struct pfl_search *search, const struct pfl_elf_file *fi
         .layout = is_kernel_module ? NULL : file,
         .shift = module->start,
         .tables = {debug ? &debug->symbols : NULL, &file->symbols},
+        .debug = debug,
     };
     if (!debug && !file->symbols.entries.count)
         search->result.problem = pfl_store_format(

@@ -4,6 +4,7 @@
 #include "binary/build_id.h"
 #include "binary/files.h"
 
+#include <fcntl.h>
 #include <link.h>
 #include <linux/fs.h>
 #include <linux/magic.h>
@@ -86,7 +87,8 @@ static const struct pfl_elf_file *read_once(struct pfl_store *store, int fd,
     if (!stored->file) {
         struct pfl_elf_file *file = pfl_store_allocate(store, sizeof *file);
         /* The files of /proc claim to be empty, and reading some of them has an effect. */
-        if (!file || (key->size && pfl_elf_file_read(file, fd) == PFL_NO_MEMORY))
+        if (!file ||
+            (key->size && pfl_elf_file_read(file, fcntl(fd, F_DUPFD_CLOEXEC, 0)) == PFL_NO_MEMORY))
             return NULL;
         stored->file = file;
     }

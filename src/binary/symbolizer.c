@@ -20,6 +20,7 @@ struct pfl_symbolizer {
     struct pfl_store store;
     struct pfl_prefetcher prefetcher;
     struct pfl_buffer demangled;
+    struct pfl_source_frame frame;
 };
 
 static void name_kernel_symbol(struct pfl_search *search)
@@ -103,6 +104,7 @@ static void keep_strings(struct pfl_search_settings *settings, struct pfl_store 
         &settings->options.symfs,          &settings->options.kallsyms,
         &settings->options.build_id_cache, &settings->origin.arch,
         &settings->origin.kernel_release,  &settings->origin.kallsyms,
+        &settings->options.vmlinux,        &settings->origin.hostname,
     };
     for (size_t i = 0; i < PFL_COUNT(strings); i++) {
         const char *text = *strings[i];
@@ -177,6 +179,11 @@ const char *pfl_binary_problem(const struct pfl_binary *binary)
     return binary->problem;
 }
 
+const char *pfl_binary_warning(const struct pfl_binary *binary)
+{
+    return binary->warning;
+}
+
 bool pfl_binary_find(const struct pfl_binary *binary, uint64_t offset, struct pfl_symbol *symbol)
 {
     if (binary->end && offset >= binary->end)
@@ -193,6 +200,19 @@ bool pfl_binary_find(const struct pfl_binary *binary, uint64_t offset, struct pf
         }
     }
     return false;
+}
+
+int pfl_symbolizer_frames(struct pfl_symbolizer *symbolizer, const struct pfl_binary *binary,
+                          uint64_t offset, enum pfl_detail detail,
+                          const struct pfl_source_frame **frames, struct pfl_error *err)
+{
+    (void)detail, (void)err;
+    struct pfl_symbol symbol;
+    if (!pfl_binary_find(binary, offset, &symbol))
+        return 0;
+    symbolizer->frame = (struct pfl_source_frame){.name = symbol.name};
+    *frames = &symbolizer->frame;
+    return 1;
 }
 
 static void append_piece(const char *piece, size_t size, void *buffer)
