@@ -17,5 +17,6 @@
 #include "stack.h"
 #include "stream.h"
 #include "summary.h"
+#include "tracepoint.h"
 
 #endif

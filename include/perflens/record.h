@@ -356,6 +356,7 @@ struct pfl_event {
     const char *name; /* never NULL: made from the attr if the recording has none */
     const char *unit; /* for `perf stat record`: a count times `scale` is in this unit; or NULL */
     double scale;
+    const struct pfl_tracepoint *tracepoint; /* the format of its samples' RAW, or NULL */
 };
 
 struct pfl_record {

@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "file/feature_layout.h"
+#include "tracepoint/tracing.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -50,6 +51,53 @@ static void group_events(struct pfl_metadata *metadata, const struct pfl_groups 
              next - group->leader < group->member_count && event_at(metadata, next); next++)
             event_at(metadata, next)->leader = group->leader;
     }
+}
+
+/* Gives a tracepoint event its format, and its name unless the recording had one for it. */
+static int describe_tracepoint(struct pfl_metadata *metadata, struct pfl_event *event,
+                               struct pfl_error *err)
+{
+    const struct pfl_tracepoint *format = pfl_tracing_find(&metadata->tracing, event->attr.config);
+    if (event->attr.type != PFL_TYPE_TRACEPOINT || event->tracepoint || !format)
+        return 0;
+    event->tracepoint = format;
+
+    char made_up[64];
+    pfl_attr_name(&event->attr, made_up);
+    if (strcmp(event->name, made_up) != 0)
+        return 0;
+    const char *name =
+        pfl_arena_format(&metadata->arena, "%.255s:%.255s", format->system, format->name);
+    if (!name)
+        return pfl_fail_memory(err);
+    event->name = name;
+    return 0;
+}
+
+/* Samples are of use without their formats, so broken tracing data is only noted. */
+static int add_tracing(struct pfl_metadata *metadata, struct pfl_bytes bytes, uint64_t offset,
+                       struct pfl_error *err)
+{
+    struct pfl_error fault;
+    int status = pfl_tracing_salvage(&metadata->tracing, bytes, &metadata->arena, &fault);
+    if (status == PFL_NO_MEMORY)
+        return pfl_fail_memory(err);
+    if (status < 0)
+        (void)pfl_fail_at(pfl_damage_add(metadata->damage), PFL_MALFORMED, offset,
+                          "tracepoint fields may be missing: %s", fault.detail);
+
+    status = 0;
+    while (status == 0 && event_at(metadata, metadata->events_before_tracing))
+        status = describe_tracepoint(metadata,
+                                     event_at(metadata, metadata->events_before_tracing++), err);
+    return status;
+}
+
+static int add_event(struct pfl_metadata *metadata, const struct pfl_header_attr *header,
+                     struct pfl_error *err)
+{
+    struct pfl_event *event = pfl_events_add(metadata->events, &header->attr, &header->ids);
+    return event ? describe_tracepoint(metadata, event, err) : pfl_fail_memory(err);
 }
 
 static int add_build_ids(struct pfl_metadata *metadata, const struct pfl_build_id_item *items,
@@ -116,6 +164,8 @@ int pfl_metadata_add_feature(struct pfl_metadata *metadata, uint32_t id, struct 
         name_events(metadata, &feature->event_descriptions);
     else if (id == PFL_FEATURE_GROUP_DESC)
         group_events(metadata, &feature->groups);
+    else if (id == PFL_FEATURE_TRACING_DATA && bytes.size)
+        return add_tracing(metadata, bytes, offset, err);
     else if (id == PFL_FEATURE_BUILD_ID)
         return add_build_ids(metadata, feature->build_ids.items, feature->build_ids.count, err);
     return 0;
@@ -187,9 +237,7 @@ int pfl_metadata_absorb(struct pfl_metadata *metadata, const struct pfl_record *
 {
     switch (record->type) {
     case PFL_RECORD_HEADER_ATTR:
-        return pfl_events_add(metadata->events, &record->header_attr.attr, &record->header_attr.ids)
-                   ? 0
-                   : pfl_fail_memory(err);
+        return add_event(metadata, &record->header_attr, err);
     case PFL_RECORD_HEADER_EVENT_TYPE:
         return pfl_metadata_name_by_config(metadata, &record->event_type, err);
     case PFL_RECORD_HEADER_TRACING_DATA:

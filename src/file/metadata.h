@@ -6,6 +6,7 @@
 #include "stream/events.h"
 
 #include <perflens/feature.h>
+#include <perflens/tracepoint.h>
 
 /* Set the first three members, and zero the rest. */
 struct pfl_metadata {
@@ -15,6 +16,8 @@ struct pfl_metadata {
 
     struct pfl_feature *features[PFL_FEATURE_LIMIT];
     PFL_VECTOR(struct pfl_build_id_item) build_ids; /* the items of that feature */
+    struct pfl_tracing tracing;                     /* the latest, if a pipe has several */
+    size_t events_before_tracing;
     struct pfl_arena arena;
 };
 
