@@ -1,17 +1,11 @@
 /* The order of fields is that of perf_output_sample() in the kernel. The comment in its UAPI
  * header differs, and is wrong. */
-#include "codec/sample.h"
+#include "codec/usual_sample.h"
 
 #include "codec/bits.h"
 
 enum {
     BRANCH_SIZE = 24,
-    /* Tested as one, so that the usual sample skips them all in one branch. */
-    RARE_FIELDS = PFL_SAMPLE_BRANCH_STACK | PFL_SAMPLE_REGS_USER | PFL_SAMPLE_STACK_USER |
-                  PFL_SAMPLE_WEIGHT | PFL_SAMPLE_WEIGHT_STRUCT | PFL_SAMPLE_DATA_SRC |
-                  PFL_SAMPLE_TRANSACTION | PFL_SAMPLE_REGS_INTR | PFL_SAMPLE_PHYS_ADDR |
-                  PFL_SAMPLE_CGROUP | PFL_SAMPLE_DATA_PAGE_SIZE | PFL_SAMPLE_CODE_PAGE_SIZE |
-                  PFL_SAMPLE_AUX,
 };
 
 /* The attr does not settle the layout of a branch stack. An empty one lacks its hw_idx if the PMU
@@ -140,14 +134,6 @@ PFL_INLINE void registers_layout(struct wire *wire, const char *name, struct pfl
     wire_end(wire);
 }
 
-/* Bytes behind their size, which is `size_size` wide and counts the padding to 8. */
-PFL_INLINE void sized_bytes_layout(struct wire *wire, const char *name, struct pfl_bytes *bytes,
-                                   size_t size_size)
-{
-    uint64_t padded = pfl_round_up(size_size + bytes->size, 8) - size_size;
-    wire_bytes(wire, name, bytes, wire_count(wire, name, size_size, padded));
-}
-
 PFL_INLINE void user_stack_layout(struct wire *wire, struct pfl_user_stack *stack)
 {
     wire_begin(wire, "stack_user");
@@ -196,34 +182,6 @@ PFL_INLINE void data_source_layout(struct wire *wire, struct pfl_data_source *so
     wire_end(wire);
 }
 
-PFL_INLINE void identifier_layout(struct wire *wire, struct pfl_sample *sample, uint64_t fields)
-{
-    bool shown_as_id = wire->mode == WIRE_VISIT && fields & PFL_SAMPLE_ID;
-    if (fields & PFL_SAMPLE_IDENTIFIER && !shown_as_id)
-        WIRE_UNSIGNED(wire, sample, id);
-}
-
-/* What a sample and a trailer share. Only a sample has an address. */
-PFL_INLINE void identity_layout(struct wire *wire, struct pfl_sample *sample, uint64_t fields)
-{
-    if (fields & PFL_SAMPLE_TID) {
-        WIRE_ID(wire, sample, pid);
-        WIRE_ID(wire, sample, tid);
-    }
-    if (fields & PFL_SAMPLE_TIME)
-        WIRE_UNSIGNED(wire, sample, time);
-    if (fields & PFL_SAMPLE_ADDR)
-        WIRE_HEX(wire, sample, addr);
-    if (fields & PFL_SAMPLE_ID)
-        WIRE_UNSIGNED(wire, sample, id);
-    if (fields & PFL_SAMPLE_STREAM_ID)
-        WIRE_UNSIGNED(wire, sample, stream_id);
-    if (fields & PFL_SAMPLE_CPU) {
-        WIRE_ID(wire, sample, cpu);
-        wire_pad(wire, 4);
-    }
-}
-
 PFL_INLINE void rare_fields_layout(struct wire *wire, struct pfl_sample *sample,
                                    const struct pfl_attr *attr, enum branch_reading reading)
 {
@@ -260,32 +218,17 @@ PFL_INLINE void sample_layout(struct wire *wire, struct pfl_sample *sample,
                               const struct pfl_attr *attr, enum branch_reading reading)
 {
     uint64_t fields = attr->sample_type;
-    identifier_layout(wire, sample, fields);
-    if (fields & PFL_SAMPLE_IP)
-        WIRE_HEX(wire, sample, ip);
-    identity_layout(wire, sample, fields);
-    if (fields & PFL_SAMPLE_PERIOD)
-        WIRE_UNSIGNED(wire, sample, period);
-    if (PFL_UNLIKELY(fields & PFL_SAMPLE_READ))
+    fixed_fields_layout(wire, sample, fields);
+    if (fields & PFL_SAMPLE_READ)
         read_layout(wire, &sample->read, attr->read_format);
-    if (fields & PFL_SAMPLE_CALLCHAIN)
-        wire_numbers(wire, "callchain", PFL_FIELD_HEX, &sample->callchain,
-                     wire_count(wire, "callchain", 8, sample->callchain.count), 8);
-    if (fields & PFL_SAMPLE_RAW)
-        sized_bytes_layout(wire, "raw", &sample->raw, 4);
-    if (PFL_UNLIKELY(fields & RARE_FIELDS))
-        rare_fields_layout(wire, sample, attr, reading);
+    chain_and_raw_layout(wire, sample, fields);
+    rare_fields_layout(wire, sample, attr, reading);
 }
 
 static PFL_NOINLINE void general_layout(struct wire *wire, struct pfl_record *record,
                                         enum branch_reading reading)
 {
     sample_layout(wire, &record->sample, record->attr, reading);
-}
-
-static bool fits_exactly(const struct wire *wire)
-{
-    return !wire->fault && wire_left(wire) == 0;
 }
 
 void pfl_sample_layout(struct wire *wire, struct pfl_record *record)
@@ -305,19 +248,11 @@ void pfl_sample_layout(struct wire *wire, struct pfl_record *record)
     general_layout(wire, record, reading);
 }
 
-bool pfl_sample_decode_native(struct pfl_record *record, const struct pfl_attr *attr,
-                              const uint8_t *bytes, size_t size)
+bool pfl_sample_decode_any_fields(struct pfl_sample *sample, const struct pfl_attr *attr,
+                                  const uint8_t *bytes, size_t size)
 {
-    if (PFL_UNLIKELY(record->sample.fields != attr->sample_type))
-        record->sample = (struct pfl_sample){.fields = attr->sample_type};
-    record->type = PFL_RECORD_SAMPLE;
-    record->misc = (uint16_t)pfl_load(bytes + 4, 2, false);
-    record->attr = attr;
-    record->bytes = (struct pfl_bytes){bytes, size};
-    record->unknown.size = 0;
-
-    struct wire wire = wire_decoder(bytes + RECORD_HEADER_SIZE, size - RECORD_HEADER_SIZE, false);
-    sample_layout(&wire, &record->sample, attr, BRANCHES_AS_ASKED);
+    struct wire wire = wire_decoder(bytes, size, false);
+    sample_layout(&wire, sample, attr, BRANCHES_AS_ASKED);
     return fits_exactly(&wire);
 }
 

@@ -14,11 +14,6 @@ void pfl_read_layout(struct wire *wire, struct pfl_read *read, uint64_t format);
 void pfl_sample_layout(struct wire *wire, struct pfl_record *record);
 void pfl_trailer_layout(struct wire *wire, struct pfl_sample *sample, uint64_t fields);
 
-/* The same layout, compiled for one job: to decode a whole sample in native byte order into a
- * record that is zeroed or holds an earlier result. False means that the general path must have a
- * look. */
-bool pfl_sample_decode_native(struct pfl_record *record, const struct pfl_attr *attr,
-                              const uint8_t *bytes, size_t size);
 
 /* The fields that have a fixed place take 8 bytes each. */
 static inline size_t pfl_fixed_fields_size(uint64_t fields)

@@ -1,6 +1,7 @@
 #include "stream/stream.h"
 
 #include "base/error.h"
+#include "codec/usual_sample.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
