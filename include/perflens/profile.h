@@ -82,7 +82,8 @@ enum pfl_profile_detail {
     PFL_WITH_INLINES = 1 << 1,
     PFL_WITH_LINES = 1 << 2,
     PFL_WITH_CPUS = 1 << 3,
-    PFL_WITH_SAMPLES = 1 << 4, /* each sample, so that memory grows with the recording */
+    PFL_WITH_ADDRESSES = 1 << 4, /* without it, a frame that has a name may have offset 0 */
+    PFL_WITH_SAMPLES = 1 << 5,   /* each sample, so that memory grows with the recording */
 };
 
 struct pfl_profile_options {

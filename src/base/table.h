@@ -66,6 +66,23 @@ PFL_INLINE void *pfl_table_search(const struct pfl_table *table, size_t entry_si
     }
 }
 
+/* Hints for a search that is soon to come: first the slot, and some time later its entry. */
+PFL_INLINE void pfl_table_prefetch_slot(const struct pfl_table *table, uint32_t hash)
+{
+    if (table->slots)
+        __builtin_prefetch(&table->slots[hash & table->slot_mask]);
+}
+
+PFL_INLINE void pfl_table_prefetch_entry(const struct pfl_table *table, size_t entry_size,
+                                         uint32_t hash)
+{
+    size_t position = table->slots ? table->slots[hash & table->slot_mask].position : 0;
+    if (position) {
+        __builtin_prefetch((char *)table->entries + (position - 1) * entry_size);
+        __builtin_prefetch((char *)table->entries + position * entry_size - 1);
+    }
+}
+
 static inline bool pfl_table_key_matches(const void *entry, const void *key, size_t key_size)
 {
     return memcmp(entry, key, key_size) == 0;

@@ -14,7 +14,6 @@ void pfl_read_layout(struct wire *wire, struct pfl_read *read, uint64_t format);
 void pfl_sample_layout(struct wire *wire, struct pfl_record *record);
 void pfl_trailer_layout(struct wire *wire, struct pfl_sample *sample, uint64_t fields);
 
-
 /* The fields that have a fixed place take 8 bytes each. */
 static inline size_t pfl_fixed_fields_size(uint64_t fields)
 {

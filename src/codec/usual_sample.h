@@ -72,8 +72,8 @@ PFL_INLINE bool fits_exactly(const struct wire *wire)
     return !wire->fault && wire_left(wire) == 0;
 }
 
-PFL_INLINE bool decode_usual_fields(struct pfl_sample *sample, uint64_t fields, const uint8_t *bytes,
-                                    size_t size)
+PFL_INLINE bool decode_usual_fields(struct pfl_sample *sample, uint64_t fields,
+                                    const uint8_t *bytes, size_t size)
 {
     struct wire wire = wire_decoder(bytes, size, false);
     fixed_fields_layout(&wire, sample, fields);

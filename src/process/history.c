@@ -160,6 +160,16 @@ static struct pfl_mapping mapping_of(uint64_t start, uint64_t size, const struct
     return (struct pfl_mapping){start, end, start, module};
 }
 
+static bool map(struct pfl_history *history, struct pfl_space **space, struct pfl_mapping mapping)
+{
+    bool succeeded = pfl_space_map(space, mapping);
+    if (*space)
+        (*space)->epoch = ++history->epoch;
+    if (space == &history->kernel_space)
+        history->kernel_epoch = ++history->epoch;
+    return succeeded;
+}
+
 static bool apply_kernel_mmap(struct pfl_history *history, const struct pfl_mmap *mmap)
 {
     if (!pfl_is_kernel_code(mmap->filename))
@@ -170,13 +180,14 @@ static bool apply_kernel_mmap(struct pfl_history *history, const struct pfl_mmap
     struct pfl_mapping mapping = mapping_of(mmap->addr, mmap->len, module);
     if (module->kind == PFL_MODULE_KERNEL) {
         history->whole_kernel.module = module;
+        history->kernel_epoch = ++history->epoch;
         /* Old perf has the kernel cover its modules too, and may list them first. */
         if (history->kernel_space)
             return true;
     }
     /* With its addresses hidden, every module claims to be at 0. */
     return (mmap->addr == 0 && module->kind != PFL_MODULE_KERNEL) ||
-           pfl_space_map(&history->kernel_space, mapping);
+           map(history, &history->kernel_space, mapping);
 }
 
 static bool apply_mmap(struct pfl_history *history, const struct pfl_record *record)
@@ -196,7 +207,7 @@ static bool apply_mmap(struct pfl_history *history, const struct pfl_record *rec
     /* Old kernels give the vdso's address as its offset. */
     if (module->kind != PFL_MODULE_ANONYMOUS)
         mapping.offset = module->kind == PFL_MODULE_FILE ? mmap->pgoff : 0;
-    return pfl_space_map(&process->space, mapping);
+    return map(history, &process->space, mapping);
 }
 
 static bool apply_ksymbol(struct pfl_history *history, const struct pfl_ksymbol *symbol)
@@ -205,7 +216,7 @@ static bool apply_ksymbol(struct pfl_history *history, const struct pfl_ksymbol 
     const struct pfl_module *module =
         is_gone ? NULL : pfl_modules_add_symbol(&history->modules, symbol);
     return (is_gone || module) &&
-           pfl_space_map(&history->kernel_space, mapping_of(symbol->addr, symbol->len, module));
+           map(history, &history->kernel_space, mapping_of(symbol->addr, symbol->len, module));
 }
 
 static bool apply(struct pfl_history *history, const struct pfl_record *record)

@@ -37,6 +37,7 @@ struct pfl_history {
     struct pfl_mapping whole_kernel;         /* for the addresses that no other mapping claims */
     uint32_t lingering[LINGERING_PROCESSES]; /* the index of a process + 1, or 0 */
     uint32_t next_lingering;
+    uint64_t epoch, kernel_epoch; /* the first counts the changes to any space */
 };
 
 struct thread *pfl_history_add_thread(struct pfl_history *history, uint32_t pid, uint32_t tid);

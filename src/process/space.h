@@ -15,7 +15,8 @@ struct pfl_space {
     struct pfl_mapping recent[RECENT_MAPPINGS]; /* copies; most look-ups end here */
     unsigned next_recent;
     size_t users;
-    void *tree; /* of struct pfl_mapping, for tsearch(3) */
+    uint64_t epoch; /* for its owner to set at each change */
+    void *tree;     /* of struct pfl_mapping, for tsearch(3) */
 };
 
 struct pfl_space *pfl_space_share(struct pfl_space *space);

@@ -15,7 +15,7 @@ struct place {
 
 /* One stack of the tally. */
 struct named_stack {
-    uint64_t samples; /* of the rows that have it, or a stack on top of it */
+    uint64_t samples; /* of the rows that rest on it */
     bool is_used;
     uint32_t stack; /* in the profile */
 };
@@ -27,13 +27,24 @@ struct naming {
     struct pfl_table places;
     PFL_VECTOR(uint32_t) frames;
     /* From the tally's indexes to the profile's. */
-    uint32_t *events, *modules, *rows;
+    uint32_t *events, *rows;
+    uint32_t *modules, *threads; /* each + 1, or 0 until it is needed */
     struct named_stack *stacks;
 };
 
 static const struct tally_row *row_at(const struct naming *naming, size_t index)
 {
     return PFL_TABLE_AT(&naming->tally.rows, struct tally_row, index);
+}
+
+static const struct tally_context *context_at(const struct naming *naming, size_t index)
+{
+    return PFL_TABLE_AT(&naming->tally.contexts, struct tally_context, index);
+}
+
+static uint32_t event_of(const struct naming *naming, const struct tally_row *row)
+{
+    return naming->events[context_at(naming, row->key.context)->event];
 }
 
 static const struct tally_call *call_at(const struct naming *naming, size_t index)
@@ -72,7 +83,7 @@ static void add_event_totals(struct naming *naming)
     uint32_t first = PFL_NO_INDEX;
     for (size_t i = 0; i < naming->tally.rows.count; i++) {
         const struct tally_row *row = row_at(naming, i);
-        uint32_t event = naming->events[row->key.event];
+        uint32_t event = event_of(naming, row);
         pfl_event_at(profile, event)->samples += row->samples;
         pfl_event_at(profile, event)->period += row->period;
         first = PFL_MIN(first, event);
@@ -84,7 +95,7 @@ static void add_event_totals(struct naming *naming)
 static bool is_kept(const struct naming *naming, const struct tally_row *row)
 {
     return !naming->profile->options.one_event ||
-           naming->events[row->key.event] == naming->profile->chosen_event;
+           event_of(naming, row) == naming->profile->chosen_event;
 }
 
 static void find_used_stacks(struct naming *naming)
@@ -93,8 +104,12 @@ static void find_used_stacks(struct naming *naming)
         const struct tally_row *row = row_at(naming, i);
         if (!is_kept(naming, row))
             continue;
-        naming->stacks[row->key.stack].samples += row->samples;
-        naming->stacks[row->key.stack].is_used = naming->stacks[row->key.sampled].is_used = true;
+        if (row->key.innermost.caller != PFL_NO_INDEX) {
+            naming->stacks[row->key.innermost.caller].samples += row->samples;
+            naming->stacks[row->key.innermost.caller].is_used = true;
+        }
+        if (row->key.sampled != PFL_NO_INDEX)
+            naming->stacks[row->key.sampled].is_used = true;
     }
     for (size_t i = naming->tally.stacks.count; i-- > 0;) {
         uint32_t caller = call_at(naming, i)->caller;
@@ -145,6 +160,8 @@ static bool name_in_module(struct naming *naming, struct place *place)
     struct pfl_symbol symbol = {0};
     bool has_name = pfl_binary_find(binary, frame.offset, &symbol);
     place->naming = pfl_naming_of(pfl_binary_status(binary), has_name);
+    if (has_name && !(profile->options.detail & PFL_WITH_ADDRESSES))
+        frame.offset = 0;
     frame.function = frame.symbol = pfl_profile_add_function(profile, module_name, symbol.name);
     return push_frame(naming, pfl_profile_add_frame(profile, &frame));
 }
@@ -179,56 +196,68 @@ static const struct place *place_of(struct naming *naming, const struct tally_ca
     return place;
 }
 
-static bool add_stacks(struct naming *naming)
+/* The profile's stack for a call whose caller has one. `samples` count towards the quality. */
+static uint32_t add_call(struct naming *naming, const struct tally_call *call, uint64_t samples)
 {
     struct pfl_profile *profile = naming->profile;
-    for (size_t i = 0; i < naming->tally.stacks.count; i++) {
-        struct named_stack *named = &naming->stacks[i];
-        if (!named->is_used)
-            continue;
-        const struct tally_call *call = call_at(naming, i);
-        const struct place *place = place_of(naming, call);
-        if (!place)
-            return false;
-        bool is_root = call->caller == PFL_NO_INDEX;
-        named->stack = is_root ? PFL_NO_INDEX : naming->stacks[call->caller].stack;
-        for (size_t at = place->first; at < place->first + place->count; at++)
-            named->stack = pfl_profile_add_stack(profile, named->stack, naming->frames.items[at]);
+    const struct place *place = place_of(naming, call);
+    profile->out_of_memory |= !place;
+    if (!place)
+        return 0;
+    bool is_root = call->caller == PFL_NO_INDEX, is_cut = call->module == TALLY_CUT;
+    if (is_root)
+        profile->quality.stacks[is_cut ? call->offset : PFL_STACK_WHOLE] += samples;
+    if (!is_cut)
+        profile->quality.frames[place->naming] += samples;
 
-        bool is_cut = call->module == TALLY_CUT;
-        if (is_root)
-            profile->quality.stacks[is_cut ? call->offset : PFL_STACK_WHOLE] += named->samples;
-        if (!is_cut)
-            profile->quality.frames[place->naming] += named->samples;
+    uint32_t stack = is_root ? PFL_NO_INDEX : naming->stacks[call->caller].stack;
+    for (size_t i = 0; i < place->count; i++)
+        stack = pfl_profile_add_stack(profile, stack, naming->frames.items[place->first + i]);
+    return stack;
+}
+
+static bool add_stacks(struct naming *naming)
+{
+    for (size_t i = 0; i < naming->tally.stacks.count && !naming->profile->out_of_memory; i++) {
+        struct named_stack *named = &naming->stacks[i];
+        if (named->is_used)
+            named->stack = add_call(naming, call_at(naming, i), named->samples);
     }
-    return !profile->out_of_memory;
+    return !naming->profile->out_of_memory;
+}
+
+static uint32_t thread_of(struct naming *naming, const struct tally_row *row)
+{
+    struct pfl_profile *profile = naming->profile;
+    if (!naming->threads[row->key.context]) {
+        const struct pfl_thread *thread = &context_at(naming, row->key.context)->thread;
+        struct pfl_profile_thread entry = {
+            pfl_profile_intern(profile, pfl_reader_hostname(naming->sampler->selector->reader)),
+            pfl_profile_intern(profile, thread->comm), thread->pid, thread->tid};
+        naming->threads[row->key.context] = 1 + pfl_profile_add_thread(profile, &entry);
+    }
+    return naming->threads[row->key.context] - 1;
 }
 
 static bool add_rows(struct naming *naming)
 {
     struct pfl_profile *profile = naming->profile;
-    const char *host =
-        pfl_profile_intern(profile, pfl_reader_hostname(naming->sampler->selector->reader));
-    struct tally_context last = {0};
-    uint32_t thread = 0;
     for (size_t i = 0; i < naming->tally.rows.count; i++) {
         const struct tally_row *row = row_at(naming, i);
-        const struct tally_context *key = &row->key;
         naming->rows[i] = PFL_NO_INDEX;
         if (!is_kept(naming, row))
             continue;
-        if (key->comm != last.comm || key->pid != last.pid || key->tid != last.tid) {
-            struct pfl_profile_thread entry = {host, pfl_profile_intern(profile, row->comm),
-                                               key->pid, key->tid};
-            thread = pfl_profile_add_thread(profile, &entry);
-            last = *key;
-        }
+        uint32_t stack = add_call(naming, &row->key.innermost, row->samples);
+        uint32_t sampled =
+            row->key.sampled == PFL_NO_INDEX ? stack : naming->stacks[row->key.sampled].stack;
+        if (profile->out_of_memory)
+            return false;
         struct pfl_profile_row entry = {
-            .event = naming->events[key->event],
-            .thread = thread,
-            .cpu = key->cpu,
-            .stack = naming->stacks[key->stack].stack,
-            .frame = pfl_stack_at(profile, naming->stacks[key->sampled].stack)->frame,
+            .event = event_of(naming, row),
+            .thread = thread_of(naming, row),
+            .cpu = context_at(naming, row->key.context)->cpu,
+            .stack = stack,
+            .frame = pfl_stack_at(profile, sampled)->frame,
             .samples = row->samples,
             .period = row->period,
         };
@@ -255,10 +284,11 @@ static bool add_tally(struct naming *naming)
     size_t event_count = pfl_reader_event_count(naming->sampler->selector->reader);
     naming->events = calloc(event_count + 1, sizeof *naming->events);
     naming->modules = calloc(tally->modules.count + 1, sizeof *naming->modules);
+    naming->threads = calloc(tally->contexts.count + 1, sizeof *naming->threads);
     naming->rows = calloc(tally->rows.count + 1, sizeof *naming->rows);
     naming->stacks = calloc(tally->stacks.count + 1, sizeof *naming->stacks);
-    if (!naming->events || !naming->modules || !naming->rows || !naming->stacks ||
-        !add_events(naming))
+    if (!naming->events || !naming->modules || !naming->threads || !naming->rows ||
+        !naming->stacks || !add_events(naming))
         return false;
     add_event_totals(naming);
     find_used_stacks(naming);
@@ -283,6 +313,7 @@ int pfl_profile_add(struct pfl_profile *profile, struct pfl_reader *reader,
 
     free(naming.events);
     free(naming.modules);
+    free(naming.threads);
     free(naming.rows);
     free(naming.stacks);
     free(naming.frames.items);

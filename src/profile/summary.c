@@ -34,13 +34,19 @@ static PFL_NOINLINE bool cover_events(struct pfl_summary *summary, const struct 
     return true;
 }
 
+static bool add_type(struct pfl_summary *summary, uint32_t type, uint64_t count)
+{
+    struct type_entry *entry = PFL_TABLE_GET(&summary->types, struct type_entry, &type);
+    if (entry)
+        entry->count += count;
+    return entry;
+}
+
 static PFL_NOINLINE bool count_other(struct pfl_summary *summary, const struct pfl_reader *reader,
                                      const struct pfl_record *record)
 {
-    struct type_entry *type = PFL_TABLE_GET(&summary->types, struct type_entry, &record->type);
-    if (!type)
+    if (!add_type(summary, record->type, 1))
         return false;
-    type->count++;
     if (record->type != PFL_RECORD_STAT)
         return cover_events(summary, reader);
     struct counter key = {record->stat.id, record->stat.cpu, record->stat.thread};
@@ -71,26 +77,23 @@ static int compare_types(const void *left, const void *right)
     return PFL_COMPARE(a->type, b->type);
 }
 
-static bool list_types(struct pfl_summary *summary, uint64_t sample_count)
+static bool list_types(struct pfl_summary *summary)
 {
-    if (!PFL_VECTOR_RESERVE(&summary->records, summary->types.count + 1))
-        return false;
-    struct pfl_record_count *records = summary->records.items;
     for (size_t i = 0; i < summary->types.count; i++) {
         const struct type_entry *type = PFL_TABLE_AT(&summary->types, struct type_entry, i);
-        records[summary->records.count++] = (struct pfl_record_count){type->key, type->count};
+        if (type->count &&
+            !PFL_VECTOR_PUSH(&summary->records, (struct pfl_record_count){type->key, type->count}))
+            return false;
     }
-    if (sample_count)
-        records[summary->records.count++] =
-            (struct pfl_record_count){PFL_RECORD_SAMPLE, sample_count};
-    pfl_sort(records, summary->records.count, sizeof *records, compare_types);
+    pfl_sort(summary->records.items, summary->records.count, sizeof *summary->records.items,
+             compare_types);
     return true;
 }
 
 static int scan(struct pfl_summary *summary, struct pfl_selector *selector, struct pfl_error *err)
 {
     const struct pfl_selected *selected = &selector->selected;
-    uint64_t sample_count = 0, before_first = UINT64_MAX, last = 0;
+    uint64_t sample_count = 0, round_count = 0, before_first = UINT64_MAX, last = 0;
     if (!cover_events(summary, selector->reader))
         return pfl_fail_memory(err);
 
@@ -100,7 +103,9 @@ static int scan(struct pfl_summary *summary, struct pfl_selector *selector, stru
         if (PFL_UNLIKELY(!selector->is_wanted))
             continue;
         if (PFL_UNLIKELY(record->type != PFL_RECORD_SAMPLE)) {
-            if (!count_other(summary, selector->reader, record))
+            round_count += record->type == PFL_RECORD_FINISHED_ROUND;
+            if (record->type != PFL_RECORD_FINISHED_ROUND &&
+                !count_other(summary, selector->reader, record))
                 return pfl_fail_memory(err);
             continue;
         }
@@ -118,7 +123,10 @@ static int scan(struct pfl_summary *summary, struct pfl_selector *selector, stru
         return status;
     summary->span = (struct pfl_time_span){before_first + 1, last};
     add_counters(summary, selector);
-    return list_types(summary, sample_count) ? 0 : pfl_fail_memory(err);
+    return add_type(summary, PFL_RECORD_SAMPLE, sample_count) &&
+                   add_type(summary, PFL_RECORD_FINISHED_ROUND, round_count) && list_types(summary)
+               ? 0
+               : pfl_fail_memory(err);
 }
 
 struct pfl_summary *pfl_summary_read(struct pfl_reader *reader, const struct pfl_filter *filter,

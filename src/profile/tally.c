@@ -1,13 +1,27 @@
 #include "profile/tally.h"
 
+#include "stack/frames.h"
+
 #include <stdlib.h>
 
 /* The functions that give a stack's index give this when memory runs out. */
 #define FAILED (PFL_NO_INDEX - 1)
 
+enum {
+    CHAIN_CACHE_SIZE = 4 << 20,
+    CACHED_ROWS = 4096,
+};
+
+struct known_chain {
+    struct pfl_plain_chain chain;
+    uint32_t callers;
+};
+
 static bool note_module(struct pfl_tally *tally, struct pfl_sampler *sampler,
                         const struct pfl_module *module)
 {
+    if (!module)
+        return true;
     size_t index = pfl_module_index(module);
     while (tally->modules.count <= index) {
         if (!PFL_VECTOR_PUSH(&tally->modules, NULL))
@@ -19,84 +33,178 @@ static bool note_module(struct pfl_tally *tally, struct pfl_sampler *sampler,
     return pfl_sampler_prefetch(sampler, module, NULL) == 0;
 }
 
-PFL_INLINE uint32_t add_call(struct pfl_tally *tally, struct tally_call call)
+static uint32_t add_call(struct pfl_tally *tally, struct tally_call call)
 {
     const struct tally_stack *stack = PFL_TABLE_GET(&tally->stacks, struct tally_stack, &call);
     return stack ? PFL_TABLE_INDEX(&tally->stacks, const struct tally_stack, stack) : FAILED;
 }
 
-PFL_INLINE uint32_t add_frame(struct pfl_tally *tally, struct pfl_sampler *sampler,
-                              const struct pfl_frame *frame, uint32_t caller)
+PFL_INLINE uint64_t pack(uint32_t high, uint32_t low)
 {
-    size_t known = tally->stacks.count;
-    uint32_t module = frame->module ? pfl_module_index(frame->module) : TALLY_NO_MODULE;
-    uint32_t stack = add_call(
-        tally, (struct tally_call){frame->offset - frame->is_return_address, module, caller});
-    if (PFL_UNLIKELY(stack == known) && frame->module &&
-        !note_module(tally, sampler, frame->module))
-        return FAILED;
-    return stack;
+    return (uint64_t)high << 32 | low;
 }
 
-static uint32_t add_stack(struct pfl_tally *tally, struct pfl_sampler *sampler)
+PFL_INLINE struct tally_call call_of(const struct pfl_frame *frame, uint32_t caller)
 {
-    const struct pfl_stack *stack = pfl_sampler_stack(sampler, NULL);
-    if (!stack)
-        return FAILED;
+    uint32_t module = frame->module ? pfl_module_index(frame->module) : TALLY_NO_MODULE;
+    return (struct tally_call){frame->offset - frame->is_return_address, module, caller};
+}
+
+static uint32_t add_frame(struct pfl_tally *tally, struct pfl_sampler *sampler,
+                          const struct pfl_frame *frame, uint32_t caller)
+{
+    return note_module(tally, sampler, frame->module) ? add_call(tally, call_of(frame, caller))
+                                                      : FAILED;
+}
+
+/* All of the stack but its innermost frame. */
+static uint32_t add_callers(struct pfl_tally *tally, struct pfl_sampler *sampler,
+                            const struct pfl_stack *stack)
+{
     uint32_t index = PFL_NO_INDEX;
     if (stack->end != PFL_STACK_WHOLE)
         index = add_call(tally, (struct tally_call){stack->end, TALLY_CUT, index});
-    for (size_t i = stack->count; i-- > 0 && index != FAILED;)
+    for (size_t i = stack->count; i-- > 1 && index != FAILED;)
         index = add_frame(tally, sampler, &stack->frames[i], index);
     return index;
 }
 
-PFL_INLINE uint32_t add_sampled_address(struct pfl_tally *tally, struct pfl_sampler *sampler)
+static bool is_same_chain(const void *entry, const void *key, size_t key_size)
 {
-    struct pfl_frame frame = pfl_sampler_frame(sampler);
-    return add_frame(tally, sampler, &frame, PFL_NO_INDEX);
+    const struct pfl_plain_chain *known = entry, *chain = key;
+    (void)key_size;
+    return known->user_epoch == chain->user_epoch && known->kernel_epoch == chain->kernel_epoch &&
+           known->kind == chain->kind && known->callers.size == chain->callers.size &&
+           memcmp(known->callers.data, chain->callers.data, chain->callers.size) == 0;
 }
 
-PFL_INLINE bool chain_begins_at_ip(const struct pfl_sample *sample)
+static PFL_NOINLINE uint32_t learn_chain(struct pfl_tally *tally, struct pfl_sampler *sampler,
+                                         struct pfl_plain_chain chain, uint32_t hash)
 {
-    return sample->callchain.count > 1 && pfl_number_at(&sample->callchain, 1) == sample->ip;
+    if (tally->chain_bytes.total_size > CHAIN_CACHE_SIZE) {
+        pfl_table_free(&tally->known_chains);
+        pfl_arena_free(&tally->chain_bytes);
+    }
+    const struct pfl_stack *stack = pfl_sampler_stack(sampler, NULL);
+    chain.callers.data =
+        pfl_arena_copy(&tally->chain_bytes, chain.callers.data, chain.callers.size);
+    struct known_chain *known = stack && chain.callers.data
+                                    ? pfl_table_add(&tally->known_chains, sizeof *known, hash)
+                                    : NULL;
+    if (!known)
+        return FAILED;
+    *known = (struct known_chain){chain, add_callers(tally, sampler, stack)};
+    return known->callers;
+}
+
+PFL_INLINE uint32_t callers_of_chain(struct pfl_tally *tally, struct pfl_sampler *sampler,
+                                     const struct pfl_plain_chain *chain)
+{
+    uint32_t hash = pfl_hash(chain->callers.data, chain->callers.size) ^
+                    pfl_hash(&(uint64_t){chain->user_epoch + chain->kernel_epoch + chain->kind}, 8);
+    const struct known_chain *known = pfl_table_search(&tally->known_chains, sizeof *known, hash,
+                                                       is_same_chain, chain, sizeof *chain);
+    return PFL_LIKELY(known) ? known->callers : learn_chain(tally, sampler, *chain, hash);
+}
+
+/* Where a sample goes, but for its context. */
+struct whereabouts {
+    struct pfl_frame innermost;
+    uint32_t callers;
+    uint32_t sampled; /* PFL_NO_INDEX if that is the innermost frame */
+};
+
+static PFL_NOINLINE struct whereabouts find_by_stack(struct pfl_tally *tally,
+                                                     struct pfl_sampler *sampler)
+{
+    struct pfl_frame sampled = pfl_sampler_frame(sampler);
+    const struct pfl_stack *stack = pfl_sampler_stack(sampler, NULL);
+    if (!stack)
+        return (struct whereabouts){.callers = FAILED};
+    bool is_same = stack->frames[0].address == sampled.address ||
+                   !(sampler->sample->record->sample.fields & PFL_SAMPLE_IP);
+    return (struct whereabouts){stack->frames[0], add_callers(tally, sampler, stack),
+                                is_same ? PFL_NO_INDEX
+                                        : add_frame(tally, sampler, &sampled, PFL_NO_INDEX)};
+}
+
+PFL_INLINE struct whereabouts find(struct pfl_tally *tally, struct pfl_sampler *sampler)
+{
+    struct pfl_plain_chain chain;
+    uint32_t callers = PFL_NO_INDEX;
+    if (tally->detail & PFL_WITH_STACKS) {
+        if (!pfl_sampler_plain_chain(sampler, &chain))
+            return find_by_stack(tally, sampler);
+        callers = callers_of_chain(tally, sampler, &chain);
+    }
+    return (struct whereabouts){pfl_sampled_frame(sampler), callers, PFL_NO_INDEX};
+}
+
+PFL_INLINE uint32_t context_of(struct pfl_tally *tally, const struct pfl_selected *selected,
+                               uint32_t event)
+{
+    const struct pfl_sample *sample = &selected->record->sample;
+    const struct pfl_thread *thread = selected->thread;
+    bool has_cpu = tally->detail & PFL_WITH_CPUS && sample->fields & PFL_SAMPLE_CPU;
+    uint32_t cpu = has_cpu ? sample->cpu : PFL_NO_ID;
+    struct context_key key = {(uintptr_t)thread->comm, pack(thread->pid, thread->tid),
+                              pack(cpu, event)};
+    struct tally_context *context = PFL_TABLE_GET(&tally->contexts, struct tally_context, &key);
+    if (PFL_UNLIKELY(!context))
+        return FAILED;
+    if (PFL_UNLIKELY(!context->thread.comm))
+        *context = (struct tally_context){key, *thread, cpu, event};
+    return PFL_TABLE_INDEX(&tally->contexts, struct tally_context, context);
+}
+
+static bool add_entry(struct pfl_tally *tally, struct pfl_sampler *sampler,
+                      const struct tally_entry *entry)
+{
+    struct tally_row *row = PFL_TABLE_GET(&tally->rows, struct tally_row, &entry->key);
+    if (PFL_UNLIKELY(!row || (!row->samples && !note_module(tally, sampler, entry->module))))
+        return false;
+    row->samples++;
+    row->period += entry->period;
+    struct pfl_profile_sample sample = {entry->time, entry->period,
+                                        PFL_TABLE_INDEX(&tally->rows, struct tally_row, row)};
+    return !(tally->detail & PFL_WITH_SAMPLES) || PFL_VECTOR_PUSH(&tally->samples, sample);
+}
+
+static PFL_NOINLINE bool add_batch(struct pfl_tally *tally, struct pfl_sampler *sampler)
+{
+    uint32_t hashes[TALLY_BATCH];
+    size_t count = tally->batch_size, cold_count = tally->rows.count > CACHED_ROWS ? count : 0;
+    for (size_t i = 0; i < cold_count; i++) {
+        hashes[i] = pfl_hash(&tally->batch[i].key, sizeof(struct row_key));
+        pfl_table_prefetch_slot(&tally->rows, hashes[i]);
+    }
+    for (size_t i = 0; i < cold_count; i++)
+        pfl_table_prefetch_entry(&tally->rows, sizeof(struct tally_row), hashes[i]);
+    tally->batch_size = 0;
+    for (size_t i = 0; i < count; i++) {
+        if (!add_entry(tally, sampler, &tally->batch[i]))
+            return false;
+    }
+    return true;
 }
 
 PFL_INLINE bool add_sample(struct pfl_tally *tally, struct pfl_sampler *sampler,
                            const struct pfl_selected *selected)
 {
-    const struct pfl_sample *sample = &selected->record->sample;
-    bool has_cpu = tally->detail & PFL_WITH_CPUS && sample->fields & PFL_SAMPLE_CPU;
-    struct tally_context context = {
-        .comm = (uintptr_t)selected->thread->comm,
-        .pid = selected->thread->pid,
-        .tid = selected->thread->tid,
-        .cpu = has_cpu ? sample->cpu : PFL_NO_ID,
-    };
-    if (tally->detail & PFL_WITH_STACKS) {
-        context.stack = add_stack(tally, sampler);
-        bool is_same = chain_begins_at_ip(sample) || !(sample->fields & PFL_SAMPLE_IP);
-        context.sampled = is_same ? context.stack : add_sampled_address(tally, sampler);
-    } else {
-        context.stack = context.sampled = add_sampled_address(tally, sampler);
-    }
-    if (PFL_UNLIKELY(context.stack == FAILED || context.sampled == FAILED))
+    struct whereabouts place = find(tally, sampler);
+    if (PFL_UNLIKELY(place.callers == FAILED || place.sampled == FAILED))
         return false;
-
     for (size_t i = 0; i < selected->weight_count; i++) {
         struct pfl_weight weight = selected->weights[i];
-        context.event = weight.event->index;
-        struct tally_row *row = PFL_TABLE_GET(&tally->rows, struct tally_row, &context);
-        if (PFL_UNLIKELY(!row))
+        uint32_t context = context_of(tally, selected, weight.event->index);
+        if (PFL_UNLIKELY(context == FAILED))
             return false;
-        row->comm = selected->thread->comm;
-        row->samples++;
-        row->period += weight.weight;
-        if (tally->detail & PFL_WITH_SAMPLES &&
-            !PFL_VECTOR_PUSH(
-                &tally->samples,
-                (struct pfl_profile_sample){sample->time, weight.weight,
-                                            PFL_TABLE_INDEX(&tally->rows, struct tally_row, row)}))
+        tally->batch[tally->batch_size++] =
+            (struct tally_entry){{call_of(&place.innermost, place.callers), context, place.sampled},
+                                 selected->record->sample.time,
+                                 weight.weight,
+                                 place.innermost.module};
+        if (PFL_UNLIKELY(tally->batch_size == TALLY_BATCH) && !add_batch(tally, sampler))
             return false;
     }
     return true;
@@ -110,13 +218,18 @@ int pfl_tally_scan(struct pfl_tally *tally, struct pfl_sampler *sampler, struct 
         if (PFL_UNLIKELY(!add_sample(tally, sampler, selected)))
             return pfl_fail_memory(err);
     }
-    return pfl_is_damage(status) ? 0 : status;
+    if (status < 0 && !pfl_is_damage(status))
+        return status;
+    return add_batch(tally, sampler) ? 0 : pfl_fail_memory(err);
 }
 
 void pfl_tally_free(struct pfl_tally *tally)
 {
     pfl_table_free(&tally->stacks);
+    pfl_table_free(&tally->contexts);
     pfl_table_free(&tally->rows);
+    pfl_table_free(&tally->known_chains);
+    pfl_arena_free(&tally->chain_bytes);
     free(tally->modules.items);
     free(tally->samples.items);
 }

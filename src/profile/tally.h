@@ -11,6 +11,7 @@
 #define TALLY_NO_MODULE PFL_NO_INDEX
 #define TALLY_CUT (PFL_NO_INDEX - 1) /* the offset is an enum pfl_stack_end */
 
+/* Of callers only: a row has its own innermost frame. */
 struct tally_stack {
     struct tally_call {
         uint64_t offset; /* for a caller, of the call's last byte */
@@ -19,20 +20,43 @@ struct tally_stack {
     } key;
 };
 
-struct tally_row {
-    struct tally_context {
-        uint64_t comm; /* its address */
-        uint32_t pid, tid, cpu, event;
-        uint32_t stack;
-        uint32_t sampled; /* a stack whose innermost frame is the sampled address */
+/* Its key is whole words, since a load that spans two fresh stores stalls. */
+struct tally_context {
+    struct context_key {
+        uint64_t comm, pid_and_tid, cpu_and_event;
     } key;
-    const char *comm;
+    struct pfl_thread thread;
+    uint32_t cpu, event;
+};
+
+struct tally_row {
+    struct row_key {
+        struct tally_call innermost;
+        uint32_t context;
+        uint32_t sampled; /* a stack of just the sample's ip; PFL_NO_INDEX if that is `innermost` */
+    } key;
     uint64_t samples, period;
+};
+
+/* A sample on its way into the rows. They outgrow the CPU's caches, so samples are added in
+ * batches, whose misses overlap. */
+struct tally_entry {
+    struct row_key key;
+    uint64_t time, period;
+    const struct pfl_module *module;
+};
+
+enum {
+    TALLY_BATCH = 128,
 };
 
 struct pfl_tally {
     unsigned detail;
-    struct pfl_table stacks, rows;
+    struct pfl_table stacks, contexts, rows;
+    struct tally_entry batch[TALLY_BATCH];
+    size_t batch_size;
+    struct pfl_table known_chains; /* a cache */
+    struct pfl_arena chain_bytes;
     PFL_VECTOR(const struct pfl_module *) modules; /* by index; NULL unless a frame is in it */
     PFL_VECTOR(struct pfl_profile_sample) samples;
 };

@@ -1,55 +1,13 @@
 /* From a sample's call chain to frames. */
-#include "stack/sampler.h"
+#include "stack/frames.h"
 
 enum {
     DEFAULT_MAX_STACK = 127, /* kernel.perf_event_max_stack */
 };
 
-static enum pfl_cpumode mode_of(const struct pfl_record *record)
-{
-    return (enum pfl_cpumode)(record->misc & PFL_MISC_CPUMODE_MASK);
-}
-
-static enum pfl_cpumode mode_after(uint64_t marker)
-{
-    switch (marker) {
-    case PFL_CONTEXT_USER:
-    case PFL_CONTEXT_USER_DEFERRED:
-        return PFL_CPUMODE_USER;
-    case PFL_CONTEXT_KERNEL:
-        return PFL_CPUMODE_KERNEL;
-    case PFL_CONTEXT_HYPERVISOR:
-        return PFL_CPUMODE_HYPERVISOR;
-    case PFL_CONTEXT_GUEST_KERNEL:
-        return PFL_CPUMODE_GUEST_KERNEL;
-    case PFL_CONTEXT_GUEST_USER:
-        return PFL_CPUMODE_GUEST_USER;
-    default:
-        return PFL_CPUMODE_UNKNOWN;
-    }
-}
-
-PFL_INLINE struct pfl_frame frame_at(struct pfl_sampler *sampler, enum pfl_cpumode mode,
-                                     uint64_t address, bool is_return_address)
-{
-    const struct pfl_mapping *mapping = pfl_history_find(
-        sampler->selector->history, sampler->process, mode, address - is_return_address);
-    /* For the rest of an execve call, the user registers are still those of the old program. */
-    if (PFL_UNLIKELY(!mapping) && mode == PFL_CPUMODE_USER && !is_return_address &&
-        mode_of(sampler->sample->record) == PFL_CPUMODE_KERNEL)
-        mapping = pfl_space_find(sampler->process->space_before_exec, address);
-    if (!mapping)
-        return (struct pfl_frame){address, address, NULL, mode, is_return_address};
-    return (struct pfl_frame){address, address - mapping->start + mapping->offset, mapping->module,
-                              mode, is_return_address};
-}
-
 struct pfl_frame pfl_sampler_frame(struct pfl_sampler *sampler)
 {
-    const struct pfl_record *record = sampler->sample->record;
-    bool has_ip = record->sample.fields & PFL_SAMPLE_IP;
-    return frame_at(sampler, has_ip ? mode_of(record) : PFL_CPUMODE_UNKNOWN, record->sample.ip,
-                    false);
+    return pfl_sampled_frame(sampler);
 }
 
 /* The first address of each mode is where that mode was interrupted; the others are returns. */

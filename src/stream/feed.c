@@ -6,11 +6,24 @@
 
 enum {
     SURVEY_STEP = 64 << 10,
+    LARGE_RECORD = 1024,
+    RECORDS_AHEAD = 6,
+    CACHE_LINE = 64,
 };
 
 static bool is_real_time(uint64_t time)
 {
     return time != 0 && time != UINT64_MAX;
+}
+
+/* Stack dumps are too far apart for the CPU to foresee, but mostly of one size. Their fields lie at
+ * both ends. */
+PFL_INLINE void prefetch_large_record(const uint8_t *at, const uint8_t *end, size_t size)
+{
+    if ((size_t)(end - at) / (RECORDS_AHEAD + 1) < size)
+        return;
+    for (ptrdiff_t offset = -CACHE_LINE; offset <= 4 * (ptrdiff_t)CACHE_LINE; offset += CACHE_LINE)
+        __builtin_prefetch(at + RECORDS_AHEAD * size + offset);
 }
 
 /* Steps over the records that carry on a run, and returns its end. One without a time field keeps
@@ -24,6 +37,8 @@ PFL_INLINE const uint8_t *end_of_run(struct pfl_feed *feed, const uint8_t *at, c
         if (time < last || time == UINT64_MAX)
             break;
         last = time;
+        if (PFL_UNLIKELY(size > LARGE_RECORD))
+            prefetch_large_record(at, end, size);
     }
     feed->last_time = last;
     return at;
@@ -36,10 +51,19 @@ static void note_round(struct pfl_feed *feed)
     feed->is_survey_settled = true;
 }
 
-static int take(struct pfl_feed *feed, struct pfl_window *taken, uint64_t *time,
-                struct pfl_error *err)
+PFL_INLINE ptrdiff_t next_size(const struct pfl_feed *feed, struct pfl_error *err)
 {
-    ptrdiff_t size = feed->source->fill(feed->source, err);
+    const struct pfl_window *window = feed->source->window;
+    if (pfl_is_plain_round(window->at, window->end, feed->swap))
+        return RECORD_HEADER_SIZE;
+    size_t size = pfl_plain_record_size(window->at, window->end, feed->swap);
+    return size ? (ptrdiff_t)size : feed->source->fill(feed->source, err);
+}
+
+PFL_INLINE int take(struct pfl_feed *feed, struct pfl_window *taken, uint64_t *time,
+                    struct pfl_error *err)
+{
+    ptrdiff_t size = next_size(feed, err);
     if (size <= 0)
         return (int)size;
 
@@ -88,7 +112,7 @@ static int survey(struct pfl_feed *feed, struct pfl_error *err)
     int status;
     do {
         struct pfl_window taken;
-        uint64_t time, from = scout.queued_size;
+        uint64_t time = 0, from = scout.queued_size;
         status = take(&scout, &taken, &time, err);
         if (status == FEED_RUN)
             status = note_run(feed, from, scout.queued_size, time, err);

@@ -36,6 +36,16 @@ PFL_INLINE size_t pfl_plain_record_size(const uint8_t *at, const uint8_t *end, b
     return PFL_LIKELY(is_plain) ? header.size : 0;
 }
 
+/* Whether the bytes start with a FINISHED_ROUND. A busy recording has one every few records. */
+PFL_INLINE bool pfl_is_plain_round(const uint8_t *at, const uint8_t *end, bool swap)
+{
+    if (end - at < RECORD_HEADER_SIZE)
+        return false;
+    struct record_header header = pfl_header_load(at, swap);
+    return header.type == PFL_RECORD_FINISHED_ROUND && !header.misc &&
+           header.size == RECORD_HEADER_SIZE;
+}
+
 enum {
     FEED_ENDED,
     FEED_UNTIMED, /* `taken` is one record that need not wait */

@@ -3,7 +3,7 @@
 #ifndef PFL_STREAM_RUNS_H
 #define PFL_STREAM_RUNS_H
 
-#include "base/compiler.h"
+#include "base/arena.h"
 #include "base/vector.h"
 #include "stream/source.h"
 
@@ -14,11 +14,11 @@ struct pfl_run {
 };
 
 struct pfl_runs {
-    PFL_VECTOR(struct pfl_run) all; /* by slot; a run stays in its slot */
-    PFL_VECTOR(size_t) slots;       /* the heap, followed by the slots that are free */
+    PFL_VECTOR(struct pfl_run *) slots; /* the heap, followed by the runs that are free */
     size_t count;
     uint64_t next_sequence;
-    struct pfl_run *first, *second; /* the two earliest, or NULL */
+    struct pfl_run *first; /* the earliest, or NULL */
+    struct pfl_arena arena;
 };
 
 /* Retains the block. False if memory runs out. */
@@ -27,15 +27,35 @@ bool pfl_runs_add(struct pfl_runs *runs, uint64_t time, const struct pfl_window 
 /* Drops the first run. The reference to its block passes to the caller. */
 void pfl_runs_drop_first(struct pfl_runs *runs);
 
-void pfl_runs_sink_first(struct pfl_runs *runs);
 void pfl_runs_free(struct pfl_runs *runs);
+
+PFL_INLINE bool pfl_run_is_earlier(const struct pfl_run *run, const struct pfl_run *other)
+{
+    return PFL_LIKELY(run->time != other->time) ? run->time < other->time
+                                                : run->sequence < other->sequence;
+}
+
+/* Puts a run at the top of the heap, and lets it sink to its place. */
+PFL_INLINE void pfl_runs_sink(struct pfl_runs *runs, struct pfl_run *run)
+{
+    struct pfl_run **heap = runs->slots.items;
+    size_t place = 0, count = runs->count;
+    for (size_t child = 1; child < count; place = child, child = 2 * place + 1) {
+        if (child + 1 < count && pfl_run_is_earlier(heap[child + 1], heap[child]))
+            child++;
+        if (!pfl_run_is_earlier(heap[child], run))
+            break;
+        heap[place] = heap[child];
+    }
+    heap[place] = run;
+    runs->first = heap[0];
+}
 
 /* The first run has moved on to a record of this time. */
 PFL_INLINE void pfl_runs_advance_first(struct pfl_runs *runs, uint64_t time)
 {
     runs->first->time = time;
-    if (runs->second && runs->second->time <= time)
-        pfl_runs_sink_first(runs);
+    pfl_runs_sink(runs, runs->first);
 }
 
 #endif

@@ -42,7 +42,8 @@ static inline void pfl_window_skip(struct pfl_window *window, size_t size)
 }
 
 struct pfl_source {
-    /* Its user takes whole kernel records from here without asking. For all else it calls `fill`.
+    /* Its user takes whole kernel records and rounds from here without asking. For all else it
+     * calls `fill`.
      */
     struct pfl_window *window;
 

@@ -43,7 +43,7 @@ void pfl_stream_close(struct pfl_stream *stream)
 static PFL_NOINLINE int decode_any(struct pfl_stream *stream, const uint8_t *bytes, size_t size,
                                    uint64_t offset)
 {
-    struct pfl_record *record = &stream->record;
+    struct pfl_record *record = &stream->other;
     struct pfl_error fault;
     uint32_t type = pfl_header_load(bytes, stream->swap).type;
     const struct pfl_event *event = NULL;
@@ -58,6 +58,7 @@ static PFL_NOINLINE int decode_any(struct pfl_stream *stream, const uint8_t *byt
             stream->first_skipped = fault;
         return GO_ON;
     }
+    stream->record = record;
     record->event = event;
     record->file_offset = offset;
     pfl_loss_count_add(&stream->loss_count, record);
@@ -71,11 +72,19 @@ PFL_INLINE int decode(struct pfl_stream *stream, const uint8_t *bytes, size_t si
 {
     if (PFL_LIKELY(!swap && pfl_header_load(bytes, false).type == PFL_RECORD_SAMPLE)) {
         const struct pfl_event *event = pfl_events_owner(&stream->events, bytes, size, false, NULL);
-        stream->record.event = event;
-        stream->record.file_offset = offset;
+        stream->record = &stream->sample;
+        stream->sample.event = event;
+        stream->sample.file_offset = offset;
         if (PFL_LIKELY(event &&
-                       pfl_sample_decode_native(&stream->record, &event->attr, bytes, size)))
+                       pfl_sample_decode_native(&stream->sample, &event->attr, bytes, size)))
             return DELIVERED;
+    } else if (pfl_is_plain_round(bytes, bytes + size, swap)) {
+        stream->record = &stream->round;
+        stream->round.type = PFL_RECORD_FINISHED_ROUND;
+        stream->round.foreign = swap;
+        stream->round.file_offset = offset;
+        stream->round.bytes = (struct pfl_bytes){bytes, size};
+        return DELIVERED;
     }
     return decode_any(stream, bytes, size, offset);
 }
@@ -165,6 +174,7 @@ static int step_in_file_order(struct pfl_stream *stream)
         return ENDED;
 
     ptrdiff_t size = feed->source->fill(feed->source, &stream->failure);
+    stream->unordered = size > 0 ? feed->source->window : NULL;
     if (size > 0)
         return deliver_from(stream, feed->source->window, (size_t)size, stream->swap);
     if (size < 0)
@@ -199,27 +209,29 @@ static PFL_NOINLINE int go_on(struct pfl_stream *stream, struct pfl_error *err)
         return status == DELIVERED ? 1 : finish(stream, err);
 
     /* Shut the short cuts of pfl_stream_next(). */
-    stream->lagging = NULL;
+    stream->unordered = NULL;
     stream->runs.first = NULL;
     return pfl_error_copy(err, &stream->failure);
+}
+
+/* The usual steps, compiled for native byte order. */
+PFL_INLINE bool take_short_cut(struct pfl_stream *stream)
+{
+    if (is_due(stream))
+        return deliver_earliest(stream, false) == DELIVERED;
+    struct pfl_window *window = stream->unordered;
+    if (!window)
+        return false;
+    size_t size = pfl_plain_record_size(window->at, window->end, false);
+    if (!size && pfl_is_plain_round(window->at, window->end, false))
+        size = RECORD_HEADER_SIZE;
+    return size && deliver_from(stream, window, size, false) == DELIVERED;
 }
 
 int pfl_stream_next(struct pfl_stream *stream, const struct pfl_record **record,
                     struct pfl_error *err)
 {
-    *record = &stream->record;
-
-    /* The usual steps, compiled for native byte order. */
-    if (PFL_LIKELY(!stream->swap)) {
-        if (is_due(stream)) {
-            if (PFL_LIKELY(deliver_earliest(stream, false) == DELIVERED))
-                return 1;
-        } else if (stream->order == PFL_ORDER_FILE && stream->lagging) {
-            struct pfl_window *window = stream->lagging->source->window;
-            size_t size = pfl_plain_record_size(window->at, window->end, false);
-            if (PFL_LIKELY(size && deliver_from(stream, window, size, false) == DELIVERED))
-                return 1;
-        }
-    }
-    return go_on(stream, err);
+    int status = PFL_LIKELY(!stream->swap && take_short_cut(stream)) ? 1 : go_on(stream, err);
+    *record = stream->record;
+    return status;
 }

@@ -14,11 +14,14 @@ struct pfl_stream {
     int (*absorb)(struct pfl_stream *stream, const struct pfl_record *record,
                   struct pfl_error *err);
 
-    struct pfl_record record;
-    struct pfl_block *spent; /* what holds that record, if nothing else does */
+    /* Three, so that a sample need not clear what another record has left. */
+    struct pfl_record sample, round, other;
+    const struct pfl_record *record; /* the last one */
+    struct pfl_block *spent;         /* what holds that record, if nothing else does */
 
     PFL_VECTOR(struct pfl_feed) feeds;
-    struct pfl_feed *lagging; /* the one to read from; NULL when all have ended */
+    struct pfl_feed *lagging;     /* the one to read from; NULL when all have ended */
+    struct pfl_window *unordered; /* in file order, its window */
     struct pfl_runs runs;
     uint64_t horizon; /* records up to this time may go */
     uint64_t delivered_time;
