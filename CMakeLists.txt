@@ -35,7 +35,8 @@ file(GLOB library_sources CONFIGURE_DEPENDS src/*/*.c)
 add_library(perflens_objects OBJECT ${library_sources})
 target_include_directories(perflens_objects PRIVATE include src)
 target_link_libraries(perflens_objects PRIVATE ${PERFLENS_DEPENDENCIES})
-target_compile_options(perflens_objects PRIVATE -fno-semantic-interposition)
+# Vectorizing joins the loads of fields that were just stored one by one, and such a load stalls.
+target_compile_options(perflens_objects PRIVATE -fno-semantic-interposition -fno-tree-slp-vectorize)
 set_target_properties(perflens_objects PROPERTIES
   POSITION_INDEPENDENT_CODE ON C_VISIBILITY_PRESET hidden)
 

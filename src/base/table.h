@@ -35,6 +35,10 @@ typedef bool pfl_table_matches(const void *entry, const void *key, size_t key_si
 /* The same, but a new key gets a zeroed entry. NULL means that memory ran out. */
 #define PFL_TABLE_GET(table, type, key_pointer) \
     ((type *)pfl_table_get(table, sizeof(type), PFL_TABLE_KEY(type, key_pointer)))
+/* PFL_TABLE_FIND for a few keys that keep coming back. `hint` points to a uint32_t, zero at first,
+ * that the caller picks by something cheap, such as the key's low bits. */
+#define PFL_TABLE_RECALL(table, type, key_pointer, hint) \
+    ((type *)pfl_table_recall(table, sizeof(type), PFL_TABLE_KEY(type, key_pointer), hint))
 #define PFL_TABLE_AT(table, type, index) ((type *)(table)->entries + (index))
 #define PFL_TABLE_INDEX(table, type, entry) ((uint32_t)((entry)-PFL_TABLE_AT(table, type, 0)))
 
@@ -93,6 +97,18 @@ PFL_INLINE void *pfl_table_find(const struct pfl_table *table, size_t entry_size
 {
     return pfl_table_search(table, entry_size, pfl_hash(key, key_size), pfl_table_key_matches, key,
                             key_size);
+}
+
+PFL_INLINE void *pfl_table_recall(const struct pfl_table *table, size_t entry_size, const void *key,
+                                  size_t key_size, uint32_t *hint)
+{
+    char *entries = table->entries;
+    if (PFL_LIKELY(*hint < table->count && !memcmp(entries + *hint * entry_size, key, key_size)))
+        return entries + *hint * entry_size;
+    char *entry = pfl_table_find(table, entry_size, key, key_size);
+    if (entry)
+        *hint = (uint32_t)((size_t)(entry - entries) / entry_size);
+    return entry;
 }
 
 PFL_INLINE void *pfl_table_get(struct pfl_table *table, size_t entry_size, const void *key,

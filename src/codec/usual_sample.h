@@ -9,7 +9,8 @@ enum {
     /* perf's choice for sampling, and for tracepoints. */
     PROFILE_FIELDS = PFL_SAMPLE_IP | PFL_SAMPLE_TID | PFL_SAMPLE_TIME | PFL_SAMPLE_PERIOD,
     TRACE_FIELDS = PROFILE_FIELDS | PFL_SAMPLE_CPU | PFL_SAMPLE_RAW,
-    USUAL_FIELDS = TRAILER_FIELDS | TRACE_FIELDS | PFL_SAMPLE_ADDR | PFL_SAMPLE_CALLCHAIN,
+    FIXED_FIELDS = TRAILER_FIELDS | PROFILE_FIELDS | PFL_SAMPLE_ADDR,
+    USUAL_FIELDS = FIXED_FIELDS | PFL_SAMPLE_CALLCHAIN | PFL_SAMPLE_RAW,
 };
 
 /* Bytes behind their size, which is `size_size` wide and counts the padding to 8. */
@@ -75,8 +76,14 @@ PFL_INLINE bool fits_exactly(const struct wire *wire)
 PFL_INLINE bool decode_usual_fields(struct pfl_sample *sample, uint64_t fields,
                                     const uint8_t *bytes, size_t size)
 {
-    struct wire wire = wire_decoder(bytes, size, false);
+    /* One check of the size then stands for those of all the fixed fields. */
+    size_t fixed_size =
+        __builtin_constant_p(fields) ? pfl_fixed_fields_size(fields & FIXED_FIELDS) : size;
+    if (PFL_UNLIKELY(size < fixed_size))
+        return false;
+    struct wire wire = wire_decoder(bytes, fixed_size, false);
     fixed_fields_layout(&wire, sample, fields);
+    wire.end = wire.start + size;
     chain_and_raw_layout(&wire, sample, fields);
     return fits_exactly(&wire);
 }

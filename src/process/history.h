@@ -9,6 +9,7 @@ enum {
     /* A task is still sampled for a moment after its EXIT record, so its mappings are kept until
      * this many more processes have exited. */
     LINGERING_PROCESSES = 1024,
+    THREAD_HINTS = 256,
 };
 
 struct process {
@@ -31,6 +32,7 @@ struct thread {
 
 struct pfl_history {
     struct pfl_table threads, processes;
+    uint32_t thread_hints[THREAD_HINTS];
     struct pfl_pool comms;
     struct pfl_modules modules;
     struct pfl_space *kernel_space;
@@ -46,7 +48,8 @@ PFL_INLINE struct thread *pfl_history_get_thread(struct pfl_history *history, ui
                                                  uint32_t tid)
 {
     struct thread wanted = {.visible = {pid, tid, NULL}};
-    struct thread *thread = PFL_TABLE_FIND(&history->threads, struct thread, &wanted.key);
+    struct thread *thread = PFL_TABLE_RECALL(&history->threads, struct thread, &wanted.key,
+                                             &history->thread_hints[tid % THREAD_HINTS]);
     return PFL_LIKELY(thread) ? thread : pfl_history_add_thread(history, pid, tid);
 }
 

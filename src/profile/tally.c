@@ -140,6 +140,16 @@ PFL_INLINE struct whereabouts find(struct pfl_tally *tally, struct pfl_sampler *
     return (struct whereabouts){pfl_sampled_frame(sampler), callers, PFL_NO_INDEX};
 }
 
+static PFL_NOINLINE uint32_t add_context(struct pfl_tally *tally, struct tally_context context)
+{
+    struct tally_context *entry =
+        PFL_TABLE_GET(&tally->contexts, struct tally_context, &context.key);
+    if (!entry)
+        return FAILED;
+    *entry = context;
+    return PFL_TABLE_INDEX(&tally->contexts, struct tally_context, entry);
+}
+
 PFL_INLINE uint32_t context_of(struct pfl_tally *tally, const struct pfl_selected *selected,
                                uint32_t event)
 {
@@ -149,11 +159,11 @@ PFL_INLINE uint32_t context_of(struct pfl_tally *tally, const struct pfl_selecte
     uint32_t cpu = has_cpu ? sample->cpu : PFL_NO_ID;
     struct context_key key = {(uintptr_t)thread->comm, pack(thread->pid, thread->tid),
                               pack(cpu, event)};
-    struct tally_context *context = PFL_TABLE_GET(&tally->contexts, struct tally_context, &key);
+    uint32_t *hint = &tally->context_hints[(thread->tid + 37 * event + 11 * cpu) % CONTEXT_HINTS];
+    struct tally_context *context =
+        PFL_TABLE_RECALL(&tally->contexts, struct tally_context, &key, hint);
     if (PFL_UNLIKELY(!context))
-        return FAILED;
-    if (PFL_UNLIKELY(!context->thread.comm))
-        *context = (struct tally_context){key, *thread, cpu, event};
+        return add_context(tally, (struct tally_context){key, *thread, cpu, event});
     return PFL_TABLE_INDEX(&tally->contexts, struct tally_context, context);
 }
 

@@ -48,6 +48,7 @@ struct tally_entry {
 
 enum {
     TALLY_BATCH = 128,
+    CONTEXT_HINTS = 256,
 };
 
 struct pfl_tally {
@@ -55,6 +56,7 @@ struct pfl_tally {
     struct pfl_table stacks, contexts, rows;
     struct tally_entry batch[TALLY_BATCH];
     size_t batch_size;
+    uint32_t context_hints[CONTEXT_HINTS];
     struct pfl_table known_chains; /* a cache */
     struct pfl_arena chain_bytes;
     PFL_VECTOR(const struct pfl_module *) modules; /* by index; NULL unless a frame is in it */
