@@ -18,5 +18,6 @@
 #include "stream.h"
 #include "summary.h"
 #include "tracepoint.h"
+#include "writer.h"
 
 #endif

@@ -1,0 +1,60 @@
+#include "file/encode.h"
+
+#include "base/error.h"
+#include "file/feature_layout.h"
+
+#include <inttypes.h>
+
+/* Gives the size of the encoding, or a cause: PFL_TRUNCATED if it needs more room. */
+typedef ptrdiff_t encoder(const void *subject, void *room, size_t size, struct pfl_error *err);
+
+static int append(struct pfl_buffer *buffer, encoder *encode, const void *subject,
+                  struct pfl_error *err)
+{
+    for (size_t wanted = 256; pfl_buffer_reserve(buffer, wanted);) {
+        size_t room = buffer->capacity - buffer->size;
+        ptrdiff_t size = encode(subject, buffer->bytes + buffer->size, room, err);
+        if (size >= 0)
+            buffer->size += (size_t)size;
+        if (size != PFL_TRUNCATED)
+            return (int)PFL_MIN(size, 0);
+        wanted = 2 * room;
+    }
+    return pfl_fail_memory(err);
+}
+
+static ptrdiff_t encode_record(const void *record, void *room, size_t size, struct pfl_error *err)
+{
+    return pfl_record_encode(record, PFL_NATIVE_ENDIAN, room, size, err);
+}
+
+int pfl_encode_record(struct pfl_buffer *buffer, const struct pfl_record *record,
+                      struct pfl_error *err)
+{
+    return append(buffer, encode_record, record, err);
+}
+
+static ptrdiff_t encode_feature(const void *subject, void *room, size_t size, struct pfl_error *err)
+{
+    struct pfl_feature feature = *(const struct pfl_feature *)subject;
+    struct wire wire = wire_encoder(room, size, false);
+    pfl_feature_layout(&wire, &feature);
+    return wire.fault ? pfl_wire_error(&wire, pfl_feature_title(feature.id).text, err)
+                      : (ptrdiff_t)wire_used(&wire);
+}
+
+int pfl_encode_feature(struct pfl_buffer *buffer, const struct pfl_feature *feature,
+                       struct pfl_error *err)
+{
+    return append(buffer, encode_feature, feature, err);
+}
+
+struct pfl_feature_title pfl_feature_title(uint32_t id)
+{
+    struct pfl_feature_title title;
+    if (pfl_feature_name(id))
+        snprintf(title.text, sizeof title.text, "the header feature \"%s\"", pfl_feature_name(id));
+    else
+        snprintf(title.text, sizeof title.text, "the header feature %" PRIu32, id);
+    return title;
+}

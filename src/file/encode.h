@@ -1,0 +1,21 @@
+/* Records and features into a buffer that grows to hold them, in native byte order. Each is added
+ * to what the buffer holds, which a failure leaves as it was. */
+#ifndef PFL_FILE_ENCODE_H
+#define PFL_FILE_ENCODE_H
+
+#include "base/buffer.h"
+
+#include <perflens/feature.h>
+
+int pfl_encode_record(struct pfl_buffer *buffer, const struct pfl_record *record,
+                      struct pfl_error *err);
+int pfl_encode_feature(struct pfl_buffer *buffer, const struct pfl_feature *feature,
+                       struct pfl_error *err);
+
+/* For messages: `the header feature "hostname"`, or its number if it has no name. */
+struct pfl_feature_title {
+    char text[48];
+};
+struct pfl_feature_title pfl_feature_title(uint32_t id);
+
+#endif
