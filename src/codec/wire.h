@@ -228,27 +228,28 @@ void pfl_wire_string(struct wire *wire, const char *name, const char **string, s
 #define WIRE_STRING(wire, owner, member) \
     (pfl_wire_string(wire, #member, &(owner)->member, 0), wire_align(wire))
 
-PFL_INLINE void wire_array(struct wire *wire, const char *name, struct pfl_array *array,
-                           uint64_t count, size_t stride, enum pfl_field_kind kind,
-                           const struct wire_element *element, unsigned format)
+/* Decoding leaves an array where it is, so it is done once this returns true. */
+PFL_INLINE bool wire_lend_array(struct wire *wire, const char *name, struct pfl_array *array,
+                                uint64_t count, size_t stride, unsigned format)
 {
     if (wire->mode != WIRE_DECODE) {
         wire_require(wire, name, array->count == count);
-        pfl_wire_put_array(wire, name, array, stride, kind, element, format);
-        return;
+        return false;
     }
     const uint8_t *data = wire->at;
     if (!wire_take(wire, name, count > UINT32_MAX ? UINT64_MAX : count * stride))
         count = 0;
     *array =
         (struct pfl_array){data, (uint32_t)count, (uint16_t)stride, (uint8_t)format, wire->swap};
+    return true;
 }
 
 /* `count` numbers of `size` bytes each. */
 PFL_INLINE void wire_numbers(struct wire *wire, const char *name, enum pfl_field_kind kind,
                              struct pfl_array *array, uint64_t count, size_t size)
 {
-    wire_array(wire, name, array, count, size, kind, NULL, 0);
+    if (!wire_lend_array(wire, name, array, count, size, 0))
+        pfl_wire_put_array(wire, name, array, size, kind, NULL, 0);
 }
 
 /* `count` structs of `stride` bytes each. The element's layout is given `format`. */
@@ -256,7 +257,8 @@ PFL_INLINE void wire_structs(struct wire *wire, const char *name, struct pfl_arr
                              uint64_t count, size_t stride, const struct wire_element *element,
                              unsigned format)
 {
-    wire_array(wire, name, array, count, stride, PFL_FIELD_OBJECT, element, format);
+    if (!wire_lend_array(wire, name, array, count, stride, format))
+        pfl_wire_put_array(wire, name, array, stride, PFL_FIELD_OBJECT, element, format);
 }
 
 /* The same, behind a 64-bit count. */
