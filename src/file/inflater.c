@@ -5,10 +5,14 @@
 #include <inttypes.h>
 #include <zstd_errors.h>
 
+enum {
+    BLOCK_HEADER_SIZE = 3, /* what zstd asks for next when it is between blocks */
+};
+
 void pfl_inflater_feed(struct pfl_inflater *inflater, struct pfl_bytes payload, uint64_t offset)
 {
     inflater->pending = (ZSTD_inBuffer){payload.data, payload.size, 0};
-    inflater->is_active = true;
+    inflater->is_active = payload.size > 0;
     inflater->contents.window.offset = offset;
     inflater->contents.window.inflated = true;
 }
@@ -23,6 +27,7 @@ int pfl_inflater_run(struct pfl_inflater *inflater, uint64_t wanted, struct pfl_
         return pfl_fail_memory(err);
 
     ZSTD_outBuffer output = {room, (size_t)(contents->room_end - room), 0};
+    size_t consumed = inflater->pending.pos;
     size_t result = ZSTD_decompressStream(inflater->zstd, &output, &inflater->pending);
     contents->window.end += output.pos;
     if (ZSTD_getErrorCode(result) == ZSTD_error_memory_allocation)
@@ -31,6 +36,8 @@ int pfl_inflater_run(struct pfl_inflater *inflater, uint64_t wanted, struct pfl_
         return pfl_fail_at(err, PFL_MALFORMED, contents->window.offset,
                            "the compressed record at byte %" PRIu64 " is corrupt (%s)",
                            contents->window.offset, ZSTD_getErrorName(result));
+    if (output.pos || inflater->pending.pos > consumed)
+        inflater->is_within_block = result != 0 && result != BLOCK_HEADER_SIZE;
     inflater->is_active =
         inflater->pending.pos < inflater->pending.size || output.pos == output.size;
     return 0;

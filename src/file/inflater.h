@@ -11,7 +11,8 @@ struct pfl_inflater {
     struct pfl_input contents;
     ZSTD_DStream *zstd;
     ZSTD_inBuffer pending;
-    bool is_active; /* the last payload may still have output */
+    bool is_active;       /* the last payload may still have output */
+    bool is_within_block; /* zstd holds input that gives no output until more comes */
 };
 
 /* The payload must stay in place while the inflater is active. */

@@ -196,7 +196,7 @@ static ptrdiff_t finish(struct lane *lane, struct pfl_error *err)
         note(lane, PFL_TRUNCATED, window->offset,
              "the recording is cut short: its records end at byte %" PRIu64 ", not at %" PRIu64,
              window->offset, lane->spec.promised_end);
-    else if (pfl_window_size(inside))
+    else if (pfl_window_size(inside) || lane->inflater.is_within_block)
         note(lane, PFL_TRUNCATED, inside->offset,
              "the recording is cut short: the compressed record at byte %" PRIu64
              " ends in the middle of a record",
