@@ -201,10 +201,11 @@ static int open_path(struct pfl_reader *reader, const char *path, struct pfl_err
     if (!file)
         return pfl_fail_memory(err);
 
-    int fd = open(file, O_RDONLY | O_CLOEXEC);
-    if (fd < 0 && is_directory && errno == ENOENT)
+    /* A FIFO is waited for only if the caller named it. */
+    if (is_directory && (stat(file, &status) == 0 ? !S_ISREG(status.st_mode) : errno == ENOENT))
         return pfl_fail(err, PFL_WRONG_FORMAT,
                         "not a perf.data directory: it has no file named \"data\"");
+    int fd = open(file, O_RDONLY | O_CLOEXEC);
     if (fd < 0)
         return pfl_fail_system(err, "cannot open");
     const char *slash = strrchr(file, '/');
