@@ -95,8 +95,9 @@ static bool apply_comm(struct pfl_history *history, const struct pfl_record *rec
     thread->visible.comm = comm;
     thread->has_comm = true;
     set_live(history, thread, true);
-    if (record->misc & PFL_MISC_COMM_EXEC) {
-        struct process *process = process_at(history, thread->process);
+    /* One exec comes once for each event that asked for it. */
+    struct process *process = process_at(history, thread->process);
+    if (record->misc & PFL_MISC_COMM_EXEC && process->space) {
         replace_space(&process->space_before_exec, process->space);
         process->space = NULL;
     }
