@@ -72,6 +72,10 @@ static int read_and_write(struct analysis *analysis, profile_writer *write, void
     struct pfl_error err;
     if (analysis->profile.detail & PFL_WITH_STACKS && !analysis->omits_inlines)
         analysis->profile.detail |= PFL_WITH_INLINES;
+    unsigned detail = analysis->profile.detail;
+    analysis->names.prefetch_detail = detail & PFL_WITH_LINES     ? PFL_DETAIL_LINES
+                                      : detail & PFL_WITH_INLINES ? PFL_DETAIL_INLINES
+                                                                  : PFL_DETAIL_FUNCTION;
     struct pfl_profile *profile = pfl_profile_open(&analysis->profile, &err);
     if (!profile)
         return say_failure(NULL, &err);

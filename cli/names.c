@@ -21,6 +21,9 @@ static error_t parse_names(int key, char *value, struct argp_state *state)
     case OPTION_SYMFS:
         names->symfs = value;
         return 0;
+    case 'k':
+        names->vmlinux = value;
+        return 0;
     case OPTION_KALLSYMS:
         names->kallsyms = value;
         return 0;
@@ -38,6 +41,7 @@ const struct argp names_options = {
             {.doc = "Names:", .group = 11},
             {"symfs", OPTION_SYMFS, "DIR", .doc = "Look for binaries below this folder"},
             {"kallsyms", OPTION_KALLSYMS, "FILE", .doc = "The recorded kernel's /proc/kallsyms"},
+            {"vmlinux", 'k', "FILE", .doc = "The recorded kernel's ELF file"},
             {"buildid-dir", OPTION_BUILD_ID_CACHE, "DIR",
              .doc = "perf's build-id cache; ~/.debug by default"},
             {0},
@@ -89,7 +93,12 @@ void say_quality(const struct pfl_quality *quality)
     };
     static const char *const cut_causes[PFL_STACK_END_COUNT] = {
         [PFL_STACK_TOO_DEEP] = "too deep: raise kernel.perf_event_max_stack",
-        [PFL_STACK_NOT_UNWOUND] = "not unwound: record with -g",
+        [PFL_STACK_NOT_UNWOUND] = "of an architecture that is not unwound: record with -g",
+        [PFL_STACK_COPY_TOO_SHORT] = "beyond the stack copy: try --call-graph dwarf,65528",
+        [PFL_STACK_NO_UNWIND_DATA] =
+            "without unwind data: build with unwind tables or frame pointers",
+        [PFL_STACK_BINARY_MISSING] = "in missing binaries: try --symfs",
+        [PFL_STACK_BRANCHES_FULL] = "deeper than the branch records: try --call-graph dwarf",
         [PFL_STACK_USER_PART_LOST] = "whose deferred user part never came",
     };
     uint64_t samples = sum(quality->stacks, 0, PFL_STACK_END_COUNT);

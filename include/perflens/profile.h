@@ -21,7 +21,7 @@ struct pfl_profile_event {
 /* The modules of several recordings are one if their paths and build ids are. */
 struct pfl_profile_module {
     const char *path, *name;
-    const char *problem; /* see pfl_binary_problem() */
+    const char *problem; /* see pfl_binary_problem() and pfl_binary_warning() */
     struct pfl_build_id build_id;
     enum pfl_module_kind kind;
     enum pfl_binary_status status;

@@ -9,16 +9,21 @@ PFL_BEGIN_API
 struct pfl_frame {
     uint64_t address;
     uint64_t offset;                 /* in the module; without one, the address again */
-    const struct pfl_module *module; /* NULL if nothing was mapped; lives as long as the sampler */
+    const struct pfl_module *module; /* NULL if nothing was mapped; lives as long as the resolver */
     enum pfl_cpumode mode;
     bool is_return_address; /* then the call is at offset - 1, which may be another function */
 };
 
+/* Why a stack ends. One that is cut has only frames that are certain. */
 enum pfl_stack_end {
-    PFL_STACK_WHOLE,          /* as far as the kernel could follow it */
+    PFL_STACK_WHOLE,          /* or, for a chain of frame pointers, as far as the kernel got */
     PFL_STACK_TOO_DEEP,       /* cut at the kernel's limit on frames */
-    PFL_STACK_NOT_UNWOUND,    /* its user part was recorded as a stack dump or as branches */
+    PFL_STACK_NOT_UNWOUND,    /* its stack copy is neither of x86-64 nor of AArch64 */
     PFL_STACK_USER_PART_LOST, /* its user part was deferred, and never came */
+    PFL_STACK_COPY_TOO_SHORT, /* the caller lies beyond the copy of the stack */
+    PFL_STACK_NO_UNWIND_DATA, /* its outermost frame has neither CFI nor a frame pointer */
+    PFL_STACK_BINARY_MISSING, /* that frame's binary is missing, or is another build */
+    PFL_STACK_BRANCHES_FULL,  /* the CPU had no more branch records (LBR) */
     PFL_STACK_END_COUNT,
 };
 
@@ -50,6 +55,41 @@ struct pfl_quality {
     uint64_t frames[16]; /* their frames, inlined ones apart, by enum pfl_naming */
 };
 
+/* Gives samples their stacks, and frames their names. A sampler has one for its recording; open one
+ * for the live records of this machine. */
+struct pfl_resolver;
+
+/* Fails as pfl_symbolizer_open() does. */
+struct pfl_resolver *pfl_resolver_open(const struct pfl_symbolizer_options *names,
+                                       struct pfl_error *err);
+/* Takes NULL, but not a sampler's. */
+void pfl_resolver_close(struct pfl_resolver *resolver);
+
+/* Show one that you opened every record, in time order: it follows their processes and mappings. */
+int pfl_resolver_apply(struct pfl_resolver *resolver, const struct pfl_record *record,
+                       struct pfl_error *err);
+/* A sample's stack, from its call chain, its stack copy or its branches; with none of them, its one
+ * frame. A precise sample's chain may begin a few instructions after its ip. The stack is lent
+ * until the next one. NULL for another record, or if memory runs out. */
+const struct pfl_stack *pfl_resolver_stack(struct pfl_resolver *resolver,
+                                           const struct pfl_record *sample, struct pfl_error *err);
+
+/* The demangled name of a frame's function, lent until the next call. Returns 1, or 0 if the frame
+ * has no name. */
+int pfl_resolver_name(struct pfl_resolver *resolver, const struct pfl_frame *frame,
+                      const char **name, struct pfl_error *err);
+/* A frame's inlined calls and source lines: see pfl_symbolizer_frames(). */
+int pfl_resolver_describe(struct pfl_resolver *resolver, const struct pfl_frame *frame,
+                          enum pfl_detail detail, const struct pfl_source_frame **frames,
+                          struct pfl_error *err);
+/* A module's binary, loaded on first use. NULL if memory runs out. */
+const struct pfl_binary *pfl_resolver_binary(struct pfl_resolver *resolver,
+                                             const struct pfl_module *module,
+                                             struct pfl_error *err);
+/* Its parts, which live as long as it does. */
+struct pfl_history *pfl_resolver_history(struct pfl_resolver *resolver);
+struct pfl_symbolizer *pfl_resolver_symbolizer(struct pfl_resolver *resolver);
+
 struct pfl_sampler_options {
     size_t size;
     const struct pfl_filter *filter; /* must outlive the sampler */
@@ -75,18 +115,10 @@ int pfl_sampler_next(struct pfl_sampler *sampler, const struct pfl_selected **sa
 /* Where the last sample was taken. */
 struct pfl_frame pfl_sampler_frame(struct pfl_sampler *sampler);
 
-/* The last sample's stack, lent until the next sample; without a call chain, its one frame. A
- * precise sample's chain may begin a few instructions after that frame. NULL if memory runs out. */
+/* The last sample's stack, as pfl_resolver_stack() gives it, and with its deferred part. */
 const struct pfl_stack *pfl_sampler_stack(struct pfl_sampler *sampler, struct pfl_error *err);
-
-/* A module's binary, loaded on first use. NULL if memory runs out. */
-const struct pfl_binary *pfl_sampler_binary(struct pfl_sampler *sampler,
-                                            const struct pfl_module *module, struct pfl_error *err);
-
-/* The demangled name of a frame's function, lent until the next call. Returns 1, or 0 if the frame
- * has no name. */
-int pfl_sampler_name(struct pfl_sampler *sampler, const struct pfl_frame *frame, const char **name,
-                     struct pfl_error *err);
+/* For the names of those frames. It lives as long as the sampler. */
+struct pfl_resolver *pfl_sampler_resolver(struct pfl_sampler *sampler);
 
 PFL_END_API
 

@@ -139,6 +139,14 @@ static uint32_t add_module(struct naming *naming, const struct pfl_module *modul
     return *known - 1;
 }
 
+static enum pfl_detail detail_of(const struct pfl_profile *profile)
+{
+    unsigned detail = profile->options.detail;
+    return detail & PFL_WITH_LINES     ? PFL_DETAIL_LINES
+           : detail & PFL_WITH_INLINES ? PFL_DETAIL_INLINES
+                                       : PFL_DETAIL_FUNCTION;
+}
+
 static bool push_frame(struct naming *naming, uint32_t frame)
 {
     return !naming->profile->out_of_memory && PFL_VECTOR_PUSH(&naming->frames, frame);
@@ -148,7 +156,7 @@ static bool name_in_module(struct naming *naming, struct place *place)
 {
     struct pfl_profile *profile = naming->profile;
     const struct pfl_module *module = naming->tally.modules.items[place->key.module];
-    const struct pfl_binary *binary = pfl_sampler_binary(naming->sampler, module, NULL);
+    const struct pfl_binary *binary = pfl_resolver_binary(&naming->sampler->resolver, module, NULL);
     if (!binary)
         return false;
     struct pfl_profile_frame frame = {.offset = place->key.offset,
@@ -157,13 +165,36 @@ static bool name_in_module(struct naming *naming, struct place *place)
         return false;
     const char *module_name = pfl_module_at(profile, frame.module)->name;
 
-    struct pfl_symbol symbol = {0};
-    bool has_name = pfl_binary_find(binary, frame.offset, &symbol);
-    place->naming = pfl_naming_of(pfl_binary_status(binary), has_name);
-    if (has_name && !(profile->options.detail & PFL_WITH_ADDRESSES))
+    static const struct pfl_source_frame unknown = {0};
+    const struct pfl_source_frame *sources = &unknown;
+    int count = pfl_symbolizer_frames(naming->sampler->resolver.symbolizer, binary, frame.offset,
+                                      detail_of(profile), &sources, NULL);
+    if (count < 0)
+        return false;
+    if (count == 0)
+        sources = &unknown;
+    const struct pfl_source_frame *source = &sources[PFL_MAX(count, 1) - 1];
+    place->naming = pfl_naming_of(pfl_binary_status(binary), source->name);
+    frame.symbol = pfl_profile_add_function(profile, module_name, source->name);
+    unsigned detail = profile->options.detail;
+    if (source->name && (source->file || !(detail & PFL_WITH_LINES)) &&
+        !(detail & PFL_WITH_ADDRESSES))
         frame.offset = 0;
-    frame.function = frame.symbol = pfl_profile_add_function(profile, module_name, symbol.name);
-    return push_frame(naming, pfl_profile_add_frame(profile, &frame));
+
+    /* Without its inlined calls, a function has the line of the innermost. */
+    for (;; source--) {
+        bool is_last = source == sources || !(detail & PFL_WITH_INLINES);
+        frame.is_inlined = source->is_inlined;
+        frame.function = source->is_inlined
+                             ? pfl_profile_add_function(profile, module_name, source->name)
+                             : frame.symbol;
+        frame.file = pfl_profile_intern(profile, is_last ? sources->file : source->file);
+        frame.line = is_last ? sources->line : source->line;
+        if (!push_frame(naming, pfl_profile_add_frame(profile, &frame)))
+            return false;
+        if (is_last)
+            return true;
+    }
 }
 
 static bool name_place(struct naming *naming, struct place *place)
@@ -278,6 +309,21 @@ static bool add_samples(struct naming *naming)
     return true;
 }
 
+/* Debug information is read on demand, so what is wrong with it is known last. */
+static bool add_warnings(struct naming *naming)
+{
+    const struct pfl_resolver *resolver = &naming->sampler->resolver;
+    for (size_t i = 0; i < naming->tally.modules.count; i++) {
+        if (!naming->modules[i])
+            continue;
+        struct pfl_profile_module *module = pfl_module_at(naming->profile, naming->modules[i] - 1);
+        if (!module->problem)
+            module->problem = pfl_profile_intern(naming->profile,
+                                                 pfl_binary_warning(resolver->binaries.items[i]));
+    }
+    return !naming->profile->out_of_memory;
+}
+
 static bool add_tally(struct naming *naming)
 {
     const struct pfl_tally *tally = &naming->tally;
@@ -292,7 +338,7 @@ static bool add_tally(struct naming *naming)
         return false;
     add_event_totals(naming);
     find_used_stacks(naming);
-    return add_stacks(naming) && add_rows(naming) && add_samples(naming);
+    return add_stacks(naming) && add_rows(naming) && add_samples(naming) && add_warnings(naming);
 }
 
 int pfl_profile_add(struct pfl_profile *profile, struct pfl_reader *reader,

@@ -30,7 +30,7 @@ static bool note_module(struct pfl_tally *tally, struct pfl_sampler *sampler,
     if (tally->modules.items[index])
         return true;
     tally->modules.items[index] = module;
-    return pfl_sampler_prefetch(sampler, module, NULL) == 0;
+    return pfl_resolver_prefetch(&sampler->resolver, module, NULL) == 0;
 }
 
 static uint32_t add_call(struct pfl_tally *tally, struct tally_call call)
@@ -133,11 +133,11 @@ PFL_INLINE struct whereabouts find(struct pfl_tally *tally, struct pfl_sampler *
     struct pfl_plain_chain chain;
     uint32_t callers = PFL_NO_INDEX;
     if (tally->detail & PFL_WITH_STACKS) {
-        if (!pfl_sampler_plain_chain(sampler, &chain))
+        if (!pfl_plain_chain_of(&sampler->resolver, &chain))
             return find_by_stack(tally, sampler);
         callers = callers_of_chain(tally, sampler, &chain);
     }
-    return (struct whereabouts){pfl_sampled_frame(sampler), callers, PFL_NO_INDEX};
+    return (struct whereabouts){pfl_sampled_frame(&sampler->resolver), callers, PFL_NO_INDEX};
 }
 
 static PFL_NOINLINE uint32_t add_context(struct pfl_tally *tally, struct tally_context context)

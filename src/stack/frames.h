@@ -2,7 +2,7 @@
 #ifndef PFL_STACK_FRAMES_H
 #define PFL_STACK_FRAMES_H
 
-#include "stack/sampler.h"
+#include "stack/resolver.h"
 
 PFL_INLINE enum pfl_cpumode mode_of(const struct pfl_record *record)
 {
@@ -28,27 +28,27 @@ PFL_INLINE enum pfl_cpumode mode_after(uint64_t marker)
     }
 }
 
-PFL_INLINE struct pfl_frame frame_at(struct pfl_sampler *sampler, enum pfl_cpumode mode,
-                                     uint64_t address, bool is_return_address)
+PFL_INLINE struct pfl_frame pfl_frame_of(struct pfl_resolver *resolver, enum pfl_cpumode mode,
+                                         uint64_t address, bool is_return_address)
 {
-    const struct pfl_mapping *mapping = pfl_history_find(
-        sampler->selector->history, sampler->process, mode, address - is_return_address);
+    const struct pfl_mapping *mapping =
+        pfl_history_find(resolver->history, resolver->process, mode, address - is_return_address);
     /* For the rest of an execve call, the user registers are still those of the old program. */
     if (PFL_UNLIKELY(!mapping) && mode == PFL_CPUMODE_USER && !is_return_address &&
-        mode_of(sampler->sample->record) == PFL_CPUMODE_KERNEL)
-        mapping = pfl_space_find(sampler->process->space_before_exec, address);
+        mode_of(resolver->record) == PFL_CPUMODE_KERNEL)
+        mapping = pfl_space_find(resolver->process->space_before_exec, address);
     if (!mapping)
         return (struct pfl_frame){address, address, NULL, mode, is_return_address};
     return (struct pfl_frame){address, address - mapping->start + mapping->offset, mapping->module,
                               mode, is_return_address};
 }
 
-PFL_INLINE struct pfl_frame pfl_sampled_frame(struct pfl_sampler *sampler)
+PFL_INLINE struct pfl_frame pfl_sampled_frame(struct pfl_resolver *resolver)
 {
-    const struct pfl_record *record = sampler->sample->record;
+    const struct pfl_record *record = resolver->record;
     bool has_ip = record->sample.fields & PFL_SAMPLE_IP;
-    return frame_at(sampler, has_ip ? mode_of(record) : PFL_CPUMODE_UNKNOWN, record->sample.ip,
-                    false);
+    return pfl_frame_of(resolver, has_ip ? mode_of(record) : PFL_CPUMODE_UNKNOWN, record->sample.ip,
+                        false);
 }
 
 /* All that decides the callers in a stack that begins with the sampled frame. It is a key to cache
@@ -59,22 +59,22 @@ struct pfl_plain_chain {
     struct pfl_bytes callers;
 };
 
-/* False if the last sample's stack depends on more than that. */
-PFL_INLINE bool pfl_sampler_plain_chain(const struct pfl_sampler *sampler,
-                                        struct pfl_plain_chain *plain)
+/* False if the stack of the sample at hand depends on more than that. */
+PFL_INLINE bool pfl_plain_chain_of(const struct pfl_resolver *resolver,
+                                   struct pfl_plain_chain *plain)
 {
     const uint64_t other_sources = PFL_SAMPLE_REGS_USER | PFL_SAMPLE_BRANCH_STACK;
-    const struct pfl_record *record = sampler->sample->record;
+    const struct pfl_record *record = resolver->record;
     const struct pfl_array *chain = &record->sample.callchain;
-    const struct pfl_space *space = sampler->process->space;
-    if (chain->count < 2 || record->sample.fields & other_sources || sampler->user_chain ||
-        (!space && sampler->process->space_before_exec) ||
+    const struct pfl_space *space = resolver->process->space;
+    if (chain->count < 2 || record->sample.fields & other_sources || resolver->user_chain ||
+        (!space && resolver->process->space_before_exec) ||
         mode_after(pfl_number_at(chain, 0)) != mode_of(record) ||
         pfl_number_at(chain, 1) != record->sample.ip || !mode_of(record))
         return false;
     *plain = (struct pfl_plain_chain){
         .user_epoch = space ? space->epoch : 0,
-        .kernel_epoch = sampler->selector->history->kernel_epoch,
+        .kernel_epoch = resolver->history->kernel_epoch,
         .kind = (uint64_t)record->event->index << 32 | mode_of(record),
         .callers = {(const uint8_t *)chain->data + 16, 8 * ((size_t)chain->count - 2)},
     };

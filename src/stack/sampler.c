@@ -1,20 +1,9 @@
-/* The sampler's life and its loop. Frames are in frames.c, and their names in names.c. */
 #include "stack/sampler.h"
 
 #include "base/options.h"
+#include "stack/frames.h"
 
 #include <stdlib.h>
-
-/* A time by which the recording had surely ended, or 0. */
-static int64_t finish_time(const struct pfl_reader *reader)
-{
-    const struct pfl_clock *clock = pfl_reader_clock(reader);
-    const struct pfl_time_span *span = pfl_reader_sample_times(reader);
-    /* This is true even of a copy, whose own time is that of the copying. */
-    if (clock && span && span->last > clock->clock_ns)
-        return (int64_t)(clock->wall_ns + (span->last - clock->clock_ns));
-    return pfl_reader_container(reader)->modified_ns;
-}
 
 static int prepare(struct pfl_sampler *sampler, struct pfl_reader *reader,
                    const struct pfl_sampler_options *options, struct pfl_error *err)
@@ -26,16 +15,11 @@ static int prepare(struct pfl_sampler *sampler, struct pfl_reader *reader,
     if (reader->options.order != PFL_ORDER_TIME)
         return pfl_fail(err, PFL_INVALID, "a sampler needs a reader in time order");
 
-    struct pfl_origin origin = {
-        .arch = pfl_reader_arch(reader),
-        .kernel_release = pfl_reader_kernel_release(reader),
-        .kallsyms = pfl_reader_container(reader)->kallsyms,
-        .finished_ns = finish_time(reader),
-    };
     sampler->selector = pfl_selector_open(reader, ours.filter, err);
-    if (sampler->selector)
-        sampler->symbolizer = pfl_symbolizer_open(ours.names, &origin, err);
-    return sampler->symbolizer ? 0 : -1;
+    if (!sampler->selector)
+        return -1;
+    return pfl_resolver_init(&sampler->resolver, reader, sampler->selector->history, ours.names,
+                             err);
 }
 
 struct pfl_sampler *pfl_sampler_open(struct pfl_reader *reader,
@@ -53,11 +37,9 @@ void pfl_sampler_close(struct pfl_sampler *sampler)
 {
     if (!sampler)
         return;
-    pfl_symbolizer_close(sampler->symbolizer);
+    pfl_resolver_free(&sampler->resolver);
     pfl_selector_close(sampler->selector);
     pfl_deferred_free(&sampler->deferred);
-    free(sampler->frames.items);
-    free(sampler->binaries.items);
     free(sampler);
 }
 
@@ -66,14 +48,14 @@ static PFL_NOINLINE int take_deferred(struct pfl_sampler *sampler, struct pfl_er
     struct pfl_history *history = sampler->selector->history;
     bool is_completed;
     sampler->sample = pfl_deferred_take(&sampler->deferred, &is_completed);
-    sampler->user_chain =
+    sampler->resolver.user_chain =
         is_completed ? &sampler->selector->selected.record->deferred.callchain : NULL;
 
     const struct pfl_thread *then = sampler->sample->thread;
     const struct pfl_thread *now = pfl_history_thread(history, then->pid, then->tid);
     if (!now)
         return pfl_fail_memory(err);
-    sampler->process = pfl_history_process(history, now);
+    sampler->resolver.process = pfl_history_process(history, now);
     return 1;
 }
 
@@ -100,8 +82,8 @@ static int advance(struct pfl_sampler *sampler, struct pfl_error *err)
                 return PFL_NO_MEMORY;
         } else {
             sampler->sample = selected;
-            sampler->process = pfl_history_process(selector->history, selected->thread);
-            sampler->user_chain = NULL;
+            sampler->resolver.process = pfl_history_process(selector->history, selected->thread);
+            sampler->resolver.user_chain = NULL;
             return 1;
         }
     }
@@ -113,5 +95,22 @@ int pfl_sampler_next(struct pfl_sampler *sampler, const struct pfl_selected **sa
 {
     int status = advance(sampler, err);
     *sample = sampler->sample;
+    if (PFL_LIKELY(status > 0))
+        sampler->resolver.record = sampler->sample->record;
     return status;
+}
+
+struct pfl_frame pfl_sampler_frame(struct pfl_sampler *sampler)
+{
+    return pfl_sampled_frame(&sampler->resolver);
+}
+
+const struct pfl_stack *pfl_sampler_stack(struct pfl_sampler *sampler, struct pfl_error *err)
+{
+    return pfl_resolver_walk(&sampler->resolver, err);
+}
+
+struct pfl_resolver *pfl_sampler_resolver(struct pfl_sampler *sampler)
+{
+    return &sampler->resolver;
 }

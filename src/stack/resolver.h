@@ -1,0 +1,50 @@
+/* The resolver, as its own parts and the layers above see it. Its life and its names are in
+ * resolver.c, and its stacks in frames.c. */
+#ifndef PFL_STACK_RESOLVER_H
+#define PFL_STACK_RESOLVER_H
+
+#include "base/vector.h"
+#include "binary/cfi.h"
+#include "process/history.h"
+
+#include <perflens/stack.h>
+
+#include <sys/utsname.h>
+
+struct pfl_resolver {
+    struct pfl_history *history;
+    const struct pfl_reader *reader; /* NULL for live records: then the history is its own */
+    const char *arch;                /* may be NULL */
+
+    /* The sample at hand. */
+    const struct pfl_record *record;
+    const struct process *process;
+    const struct pfl_array *user_chain; /* its deferred part, if that came */
+    PFL_VECTOR(struct pfl_frame) frames;
+    struct pfl_stack stack;
+
+    struct pfl_symbolizer *symbolizer;
+    PFL_VECTOR(const struct pfl_binary *) binaries; /* by module index; NULL until loaded */
+    size_t build_ids_seen;
+    struct pfl_cfi cfi;
+    struct pfl_table rules; /* see unwinder.c */
+    struct utsname host;
+};
+
+/* For a zeroed resolver. It borrows the reader and the history. */
+int pfl_resolver_init(struct pfl_resolver *resolver, const struct pfl_reader *reader,
+                      struct pfl_history *history, const struct pfl_symbolizer_options *names,
+                      struct pfl_error *err);
+void pfl_resolver_free(struct pfl_resolver *resolver);
+
+/* The stack of the sample at hand. */
+const struct pfl_stack *pfl_resolver_walk(struct pfl_resolver *resolver, struct pfl_error *err);
+
+/* Lets the loading of a module's binary begin, ahead of pfl_resolver_binary(). */
+int pfl_resolver_prefetch(struct pfl_resolver *resolver, const struct pfl_module *module,
+                          struct pfl_error *err);
+
+/* The verdict on a frame in a binary of this status. */
+enum pfl_naming pfl_naming_of(enum pfl_binary_status status, bool has_name);
+
+#endif
