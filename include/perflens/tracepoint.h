@@ -212,8 +212,8 @@ void pfl_trace_filter_free(struct pfl_trace_filter *filter);
 bool pfl_trace_filter_needs_cpu(const struct pfl_trace_filter *filter);
 bool pfl_trace_filter_needs_comm(const struct pfl_trace_filter *filter);
 
-/* Looks at sample->raw and sample->cpu. `comm` is the thread's name, or NULL if that is unknown.
- * A comparison with something that is missing is false. */
+/* Looks at sample->raw and, if sample->fields has it, sample->cpu. `comm` is the thread's name, or
+ * NULL if that is unknown. A comparison with something that is missing is false. */
 bool pfl_trace_filter_matches(const struct pfl_trace_filter *filter,
                               const struct pfl_sample *sample, const char *comm);
 
