@@ -24,6 +24,12 @@ static inline uint64_t pfl_sample_period(const struct pfl_record *record)
 int pfl_weights_read(struct pfl_weights *weights, const struct pfl_events *events,
                      const struct pfl_record *record, struct pfl_error *err);
 
+/* The reverse: fills in a value for each counter that the sample reads, such that reading them
+ * gives the sample's weights and no others. */
+int pfl_weights_write(struct pfl_weights *weights, const struct pfl_events *events,
+                      const struct pfl_selected *sample, struct pfl_read_value *values,
+                      struct pfl_error *err);
+
 void pfl_weights_free(struct pfl_weights *weights);
 
 #endif
