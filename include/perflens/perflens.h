@@ -12,6 +12,7 @@
 #include "process.h"
 #include "profile.h"
 #include "record.h"
+#include "rewrite.h"
 #include "sample.h"
 #include "select.h"
 #include "stack.h"
