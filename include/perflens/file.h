@@ -56,6 +56,14 @@ const struct pfl_error *pfl_reader_damage(const struct pfl_reader *reader, size_
 
 const struct pfl_losses *pfl_reader_losses(const struct pfl_reader *reader);
 
+/* How perf's clock relates to the TSC. NULL until a record has told, as one of the first does. */
+const struct pfl_time_conv *pfl_reader_time_conv(const struct pfl_reader *reader);
+
+/* A record's time as a TSC value, the clock of Intel PT. Fails with PFL_INVALID if the record has
+ * no time, if its event uses another clock, or if no usable relation is known. */
+int pfl_reader_tsc(const struct pfl_reader *reader, const struct pfl_record *record, uint64_t *tsc,
+                   struct pfl_error *err);
+
 size_t pfl_reader_event_count(const struct pfl_reader *reader);
 /* NULL past the last. */
 const struct pfl_event *pfl_reader_event(const struct pfl_reader *reader, size_t index);

@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "file/feature_layout.h"
+#include "file/intel_pt.h"
 #include "tracepoint/tracing.h"
 
 #include <inttypes.h>
@@ -232,6 +233,17 @@ int pfl_metadata_name_by_config(struct pfl_metadata *metadata, const struct pfl_
     return 0;
 }
 
+/* Old perf has no TIME_CONV record. */
+static void absorb_trace_clock(struct pfl_metadata *metadata, const struct pfl_auxtrace_info *info)
+{
+    if (!metadata->time_conv.time_mult && pfl_intel_pt_value(info, PT_HAS_TIME_ZERO))
+        metadata->time_conv = (struct pfl_time_conv){
+            .time_shift = pfl_intel_pt_value(info, PT_TIME_SHIFT),
+            .time_mult = pfl_intel_pt_value(info, PT_TIME_MULT),
+            .time_zero = pfl_intel_pt_value(info, PT_TIME_ZERO),
+        };
+}
+
 int pfl_metadata_absorb(struct pfl_metadata *metadata, const struct pfl_record *record,
                         struct pfl_error *err)
 {
@@ -247,6 +259,12 @@ int pfl_metadata_absorb(struct pfl_metadata *metadata, const struct pfl_record *
         return absorb_build_id(metadata, record, err);
     case PFL_RECORD_EVENT_UPDATE:
         return update_event(metadata, &record->event_update, err);
+    case PFL_RECORD_TIME_CONV:
+        metadata->time_conv = record->time_conv;
+        return 0;
+    case PFL_RECORD_AUXTRACE_INFO:
+        absorb_trace_clock(metadata, &record->auxtrace_info);
+        return 0;
     case PFL_RECORD_HEADER_FEATURE:
         if (!is_real_feature(&record->header_feature))
             return 0;

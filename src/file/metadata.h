@@ -18,6 +18,7 @@ struct pfl_metadata {
     PFL_VECTOR(struct pfl_build_id_item) build_ids; /* the items of that feature */
     struct pfl_tracing tracing;                     /* the latest, if a pipe has several */
     size_t events_before_tracing;
+    struct pfl_time_conv time_conv; /* time_mult is 0 until one is known */
     struct pfl_arena arena;
 };
 

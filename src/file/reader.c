@@ -128,6 +128,24 @@ const struct pfl_losses *pfl_reader_losses(const struct pfl_reader *reader)
     return &reader->stream.loss_count.losses;
 }
 
+const struct pfl_time_conv *pfl_reader_time_conv(const struct pfl_reader *reader)
+{
+    return reader->metadata.time_conv.time_mult ? &reader->metadata.time_conv : NULL;
+}
+
+int pfl_reader_tsc(const struct pfl_reader *reader, const struct pfl_record *record, uint64_t *tsc,
+                   struct pfl_error *err)
+{
+    const struct pfl_time_conv *conv = pfl_reader_time_conv(reader);
+    if (!record->sample.time || record->sample.time == UINT64_MAX)
+        return pfl_fail(err, PFL_INVALID, "the record has no time");
+    if (record->attr && record->attr->use_clockid)
+        return pfl_fail(err, PFL_INVALID, "the record's time is on another clock than perf's");
+    if (!conv)
+        return pfl_fail(err, PFL_INVALID, "the recording does not relate its times to the TSC");
+    return pfl_time_to_tsc(conv, record->sample.time, tsc, err);
+}
+
 size_t pfl_reader_event_count(const struct pfl_reader *reader)
 {
     return reader->stream.events.list.count;
