@@ -13,6 +13,7 @@
 
 static char temporary_path[PATH_MAX];
 static volatile sig_atomic_t has_temporary;
+static void (*volatile discard_other)(void);
 
 /* NOLINTNEXTLINE(readability-non-const-parameter): argp fixes the type. */
 static error_t parse_output(int key, char *value, struct argp_state *state)
@@ -49,6 +50,8 @@ void output_discard(void)
     if (has_temporary)
         unlink(temporary_path);
     has_temporary = false;
+    if (discard_other)
+        discard_other();
 }
 
 static void discard_and_die(int signal_number)
@@ -70,6 +73,12 @@ static void discard_on_signals(void)
     signal(SIGXFSZ, SIG_IGN);
 }
 
+void output_discard_with(void (*discard)(void))
+{
+    discard_other = discard;
+    discard_on_signals();
+}
+
 static bool is_same_file(const struct stat *a, const struct stat *b)
 {
     return a->st_dev == b->st_dev && a->st_ino == b->st_ino;
@@ -89,6 +98,14 @@ static bool is_part_of(const struct input *input, const struct stat *file, const
             return true;
     }
     return false;
+}
+
+bool output_would_replace(const struct input *input, const char *path)
+{
+    struct stat file;
+    char real_path[PATH_MAX];
+    return stat(path, &file) == 0 && realpath(path, real_path) &&
+           is_part_of(input, &file, real_path);
 }
 
 static mode_t usual_mode(void)

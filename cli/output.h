@@ -23,6 +23,10 @@ int output_open(struct output *output, const struct input *input);
 int output_close(struct output *output, int status);
 /* Removes the temporary file. A signal handler may call it. */
 void output_discard(void);
+/* For an output of another kind: has that, and the usual signals, call `discard`. Takes NULL. */
+void output_discard_with(void (*discard)(void));
+/* Whether the file at `path` is part of `input`. */
+bool output_would_replace(const struct input *input, const char *path);
 
 bool output_is_terminal(const struct output *output);
 bool output_has_colour(const struct output *output);

@@ -7,6 +7,7 @@
 #include "binary.h"
 #include "codec.h"
 #include "export.h"
+#include "extract.h"
 #include "feature.h"
 #include "file.h"
 #include "process.h"
