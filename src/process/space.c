@@ -1,60 +1,7 @@
 #include "process/space.h"
 
-#include <search.h>
 #include <stdlib.h>
 #include <string.h>
-
-/* Mappings that overlap count as equal, so a search finds one that is in the way. */
-static int compare_ranges(const void *left, const void *right)
-{
-    const struct pfl_mapping *a = left, *b = right;
-    return a->end <= b->start ? -1 : a->start >= b->end;
-}
-
-static struct pfl_mapping *overlapping(struct pfl_space *space, const struct pfl_mapping *range)
-{
-    struct pfl_mapping **node = tfind(range, &space->tree, compare_ranges);
-    return node ? *node : NULL;
-}
-
-static bool insert(struct pfl_space *space, const struct pfl_mapping *mapping)
-{
-    struct pfl_mapping *copy = malloc(sizeof *copy);
-    if (!copy)
-        return false;
-    *copy = *mapping;
-    if (tsearch(copy, &space->tree, compare_ranges))
-        return true;
-    free(copy);
-    return false;
-}
-
-struct copying {
-    struct pfl_space *to;
-    bool succeeded;
-};
-
-static void copy_node(const void *node, VISIT visit, void *context)
-{
-    struct copying *copying = context;
-    if (visit == postorder || visit == leaf)
-        copying->succeeded &= insert(copying->to, *(struct pfl_mapping *const *)node);
-}
-
-/* Gives the caller a space that nobody else uses. */
-static bool make_private(struct pfl_space **space)
-{
-    if (*space && (*space)->users == 1)
-        return true;
-    struct copying copying = {calloc(1, sizeof **space), true};
-    if (!copying.to)
-        return false;
-    if (*space)
-        twalk_r((*space)->tree, copy_node, &copying);
-    pfl_space_release(*space);
-    *space = pfl_space_share(copying.to);
-    return copying.succeeded;
-}
 
 struct pfl_space *pfl_space_share(struct pfl_space *space)
 {
@@ -67,21 +14,37 @@ void pfl_space_release(struct pfl_space *space)
 {
     if (!space || --space->users > 0)
         return;
-    tdestroy(space->tree, free);
+    pfl_mappings_release(space->mappings);
     free(space);
 }
 
-static bool cut_away(struct pfl_space *space, const struct pfl_mapping *range)
+/* A space that nobody else uses, in place of this one. NULL if memory runs out. */
+static struct pfl_space *private_space(struct pfl_space *space)
 {
-    for (struct pfl_mapping *old; (old = overlapping(space, range));) {
+    if (space && space->users == 1)
+        return space;
+    struct pfl_space *copy = malloc(sizeof *copy);
+    if (!copy)
+        return NULL;
+    *copy = (struct pfl_space){.users = 1};
+    if (space) {
+        copy->mappings = pfl_mappings_share(space->mappings);
+        space->users--;
+    }
+    return copy;
+}
+
+static bool cut_away(struct pfl_mappings **set, const struct pfl_mapping *range)
+{
+    const struct pfl_mapping *old;
+    while ((old = pfl_mappings_from(*set, range->start)) && old->start < range->end) {
         struct pfl_mapping before = *old, after = *old;
         before.end = range->start;
         after.offset += range->end - after.start;
         after.start = range->end;
-        tdelete(old, &space->tree, compare_ranges);
-        free(old);
-        if ((before.start < before.end && !insert(space, &before)) ||
-            (after.start < after.end && !insert(space, &after)))
+        if (!pfl_mappings_remove(set, after.end) ||
+            (before.start < before.end && !pfl_mappings_add(set, &before)) ||
+            (after.start < after.end && !pfl_mappings_add(set, &after)))
             return false;
     }
     return true;
@@ -91,17 +54,20 @@ bool pfl_space_map(struct pfl_space **space, struct pfl_mapping mapping)
 {
     if (mapping.start >= mapping.end)
         return true;
-    if (!make_private(space))
+    struct pfl_space *own = private_space(*space);
+    if (!own)
         return false;
-    memset((*space)->recent, 0, sizeof(*space)->recent);
-    return cut_away(*space, &mapping) && (!mapping.module || insert(*space, &mapping));
+    *space = own;
+    memset(own->recent, 0, sizeof own->recent);
+    return cut_away(&own->mappings, &mapping) &&
+           (!mapping.module || pfl_mappings_add(&own->mappings, &mapping));
 }
 
 const struct pfl_mapping *pfl_space_search(struct pfl_space *space, uint64_t address)
 {
-    const struct pfl_mapping range = {.start = address, .end = address + 1};
-    const struct pfl_mapping *mapping = range.end ? overlapping(space, &range) : NULL;
-    if (mapping)
-        space->recent[space->next_recent++ % RECENT_MAPPINGS] = *mapping;
+    const struct pfl_mapping *mapping = pfl_mappings_from(space->mappings, address);
+    if (!mapping || mapping->start > address)
+        return NULL;
+    space->recent[space->next_recent++ % RECENT_MAPPINGS] = *mapping;
     return mapping;
 }

@@ -4,8 +4,7 @@
 #define PFL_PROCESS_SPACE_H
 
 #include "base/compiler.h"
-
-#include <perflens/process.h>
+#include "process/mappings.h"
 
 enum {
     RECENT_MAPPINGS = 4,
@@ -16,7 +15,7 @@ struct pfl_space {
     unsigned next_recent;
     size_t users;
     uint64_t epoch; /* for its owner to set at each change */
-    void *tree;     /* of struct pfl_mapping, for tsearch(3) */
+    struct pfl_mappings *mappings;
 };
 
 struct pfl_space *pfl_space_share(struct pfl_space *space);
