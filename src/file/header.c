@@ -24,13 +24,20 @@ void pfl_file_header_layout(struct wire *wire, struct file_header *header)
         wire_number(wire, "features", PFL_FIELD_HEX, &header->features[i], 8);
 }
 
+/* How much 32 bits look like features 0 to 31: writers set many of those, and two above all. */
+static int likeness_to_first_features(uint32_t bits)
+{
+    const uint32_t usual = 1 << PFL_FEATURE_HOSTNAME | 1 << PFL_FEATURE_EVENT_DESC;
+    return 32 * __builtin_popcount(bits & usual) + __builtin_popcount(bits);
+}
+
 /* The bitmap is made of the writer's longs, so a 32-bit big-endian writer has the halves of each
- * 64-bit word the other way round. The first features are the ones that writers set. */
+ * 64-bit word the other way round. */
 static void mend_feature_words(struct file_header *header)
 {
-    const uint64_t usual = 1 << PFL_FEATURE_HOSTNAME | 1 << PFL_FEATURE_EVENT_DESC;
     uint64_t first = header->features[0];
-    if (first & usual || !(first >> 32 & usual || (first && !(uint32_t)first)))
+    if (likeness_to_first_features((uint32_t)first) >=
+        likeness_to_first_features((uint32_t)(first >> 32)))
         return;
     for (size_t i = 0; i < PFL_COUNT(header->features); i++)
         header->features[i] = header->features[i] << 32 | header->features[i] >> 32;
