@@ -17,11 +17,15 @@ static bool begins_with(struct pfl_bytes bytes, const char *signature)
     return bytes.size >= size && memcmp(bytes.data, signature, size) == 0;
 }
 
+static bool agrees_with_magic(const uint8_t *bytes, size_t size)
+{
+    return memcmp(bytes, "PERFILE2", size) == 0 || memcmp(bytes, "2ELIFREP", size) == 0 ||
+           memcmp(bytes, "PERFFILE", size) == 0;
+}
+
 size_t pfl_magic_size(struct pfl_bytes bytes)
 {
-    bool found = begins_with(bytes, "PERFILE2") || begins_with(bytes, "2ELIFREP") ||
-                 begins_with(bytes, "PERFFILE");
-    return found ? MAGIC_SIZE : 0;
+    return bytes.size >= MAGIC_SIZE && agrees_with_magic(bytes.data, MAGIC_SIZE) ? MAGIC_SIZE : 0;
 }
 
 static bool is_text(uint8_t byte)
@@ -104,6 +108,9 @@ int pfl_fail_wrong_format(struct pfl_bytes start, struct pfl_error *err)
 {
     if (start.size == 0)
         return pfl_fail_at(err, PFL_WRONG_FORMAT, 0, "not a perf.data file: it is empty");
+    if (start.size < MAGIC_SIZE && agrees_with_magic(start.data, start.size))
+        return pfl_fail_at(err, PFL_TRUNCATED, start.size,
+                           "the file is cut short: it ends within its magic number");
 
     const char *guess = guess_binary(start);
     if (!guess && pfl_text_size(start) == start.size)
