@@ -126,8 +126,8 @@ int pfl_monitor_remove(struct pfl_monitor *monitor, pfl_handle handle, struct pf
 
 /* Sets the filter of a registration's tracepoints; NULL or "" clears it. What passes both the old
  * and the new one is delivered exactly once. After a failure the old one holds. */
-int pfl_monitor_set_filter(struct pfl_monitor *monitor, pfl_handle registration,
-                           const char *filter, struct pfl_error *err);
+int pfl_monitor_set_filter(struct pfl_monitor *monitor, pfl_handle registration, const char *filter,
+                           struct pfl_error *err);
 
 /* Running */
 

@@ -28,7 +28,7 @@ static int add_part(struct pfl_reader *reader, const char *directory, const char
     if (fd < 0)
         return pfl_fail_system(err, "cannot open %s", name);
 
-    struct pfl_medium medium;
+    struct pfl_medium medium = {0};
     int status = pfl_reader_own_fd(reader, fd, err);
     if (status == 0)
         status = pfl_reader_add_medium(reader, fd, &medium, err);
