@@ -79,11 +79,11 @@ static int begin_piece(struct extraction *extraction, struct part *part, struct 
 static struct part *part_for(struct extraction *extraction, enum content content, uint32_t cpu,
                              uint32_t tid)
 {
-    struct part_key key = {content, OF_ALL, 0};
+    struct part_key key = {(uint16_t)content, OF_ALL, 0};
     if (cpu != PFL_NO_ID)
-        key = (struct part_key){content, OF_CPU, cpu};
+        key = (struct part_key){(uint16_t)content, OF_CPU, cpu};
     else if (tid != PFL_NO_ID)
-        key = (struct part_key){content, OF_THREAD, tid};
+        key = (struct part_key){(uint16_t)content, OF_THREAD, tid};
     return PFL_TABLE_GET(&extraction->parts, struct part, &key);
 }
 
