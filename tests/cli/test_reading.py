@@ -50,7 +50,8 @@ def test_a_reused_pid_is_another_process(write):
 @pytest.mark.parametrize("misc", [0, EXEC_OR_SYNTHESIZED])
 def test_synthesized_records_keep_their_order(write, misc):
     path = write(recording(*TASKS, fork(7, 5, 0, misc), comm(7, b"seven"),
-                           mmap(7, 0x1000, b"/absent/d"), sample(7, 1, 0x1010), sample(5, 2, 0x1010)))
+                           mmap(7, 0x1000, b"/absent/d"),
+                           sample(7, 1, 0x1010), sample(5, 2, 0x1010)))
     assert fold(path) == {("seven", "[d]"): 1, ("five", "[a]"): 1}
 
 
@@ -102,7 +103,8 @@ def test_filters_are_shared(simple, words, periods):
 @pytest.mark.parametrize("name", [b"\x1b]0;title\x07", b"a\nb 1\rc", b'"\\', b"\xff\xc3", b"a;b",
                                   "\x9b\u2028".encode(), b"%s%n", b" ", b""])
 def test_names_stay_text(write, name):
-    path = write(recording(comm(5, name), mmap(5, 0x1000, b"/absent/x" + name), sample(5, 1, 0x1010)))
+    path = write(recording(comm(5, name), mmap(5, 0x1000, b"/absent/x" + name),
+                           sample(5, 1, 0x1010)))
     for command in COMMANDS:
         result = perflens(command, path, text=False)
         text = (result.stdout + result.stderr).decode()

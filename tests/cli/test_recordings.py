@@ -83,7 +83,8 @@ def test_totals_equal_perf_reports(first, tmp_path, options):
 
 
 def test_each_event_has_its_unit_and_whole_stacks(first, tmp_path):
-    path = record_piped(tmp_path / "pipe", "-e", "{cpu-clock:u,page-faults:u}:S", "-g", first, "faults")
+    group = "{cpu-clock:u,page-faults:u}:S"
+    path = record_piped(tmp_path / "pipe", "-e", group, "-g", first, "faults")
     assert [event["unit"] for event in perflens_json("report", path)["events"]] == ["ns", "events"]
     assert {stack[-2] for stack in fold(path) if stack[-1].startswith("burn_")} == {"main"}
     assert "using the event cpu-clock" in perflens("fold", path).stderr
@@ -108,7 +109,8 @@ def test_threads_come_and_go_under_odd_names(first, tmp_path):
     names = ["t", "[NET 0]", "x;y", "fourteen-bytesé"]
     path = record_piped(tmp_path / "pipe", *CLOCK, first, "threads", *names)
     roots = ["first", "t", "[NET 0]", "x:y", "fourteen-bytes\ufffd"]
-    assert set(burners(path)) == {(root, "burn_first") for root in roots} | {("first", "burn_later")}
+    assert set(burners(path)) == {("first", "burn_later"),
+                                  *((root, "burn_first") for root in roots)}
     assert sum(fold(path).values()) == len(dump("--type", "SAMPLE", path))
 
 
