@@ -1,4 +1,6 @@
 /* What to call an event, and its period, when only its attr is known. */
+#include "codec/attr_name.h"
+
 #include "base/compiler.h"
 
 #include <perflens/attr.h>
@@ -44,26 +46,40 @@ static uint32_t generic_config(const struct pfl_attr *attr)
     return (uint32_t)attr->config;
 }
 
-static int write_cache_name(uint32_t config, char *name)
+const char *pfl_generic_name(uint32_t type, uint64_t config)
+{
+    if (type == PFL_TYPE_HARDWARE && config < PFL_COUNT(hardware_names))
+        return hardware_names[config];
+    if (type == PFL_TYPE_SOFTWARE && config < PFL_COUNT(software_names))
+        return software_names[config];
+    return NULL;
+}
+
+const char *pfl_cache_name(uint32_t cache)
 {
     static const char *const caches[] = {"L1-dcache", "L1-icache", "LLC", "dTLB",
                                          "iTLB",      "branch",    "node"};
+    return cache < PFL_COUNT(caches) ? caches[cache] : NULL;
+}
+
+static int write_cache_name(uint32_t config, char *name)
+{
     static const char *const outcomes[][2] = {
         {"loads", "load-misses"}, {"stores", "store-misses"}, {"prefetches", "prefetch-misses"}};
 
     uint32_t cache = config & 0xff, operation = config >> 8 & 0xff, result = config >> 16;
-    if (cache >= PFL_COUNT(caches) || operation >= PFL_COUNT(outcomes) || result > 1)
+    if (!pfl_cache_name(cache) || operation >= PFL_COUNT(outcomes) || result > 1)
         return snprintf(name, NAME_SIZE, "cache-event-0x%" PRIx32, config);
-    return snprintf(name, NAME_SIZE, "%s-%s", caches[cache], outcomes[operation][result]);
+    return snprintf(name, NAME_SIZE, "%s-%s", pfl_cache_name(cache), outcomes[operation][result]);
 }
 
 static int write_plain_name(const struct pfl_attr *attr, char *name)
 {
     uint32_t generic = generic_config(attr);
-    if (attr->type == PFL_TYPE_HARDWARE && generic < PFL_COUNT(hardware_names))
-        return snprintf(name, NAME_SIZE, "%s", hardware_names[generic]);
-    if (attr->type == PFL_TYPE_SOFTWARE && attr->config < PFL_COUNT(software_names))
-        return snprintf(name, NAME_SIZE, "%s", software_names[attr->config]);
+    const char *known =
+        pfl_generic_name(attr->type, attr->type == PFL_TYPE_HARDWARE ? generic : attr->config);
+    if (known)
+        return snprintf(name, NAME_SIZE, "%s", known);
 
     switch (attr->type) {
     case PFL_TYPE_HW_CACHE:
