@@ -6,6 +6,8 @@
 #include "base.h"
 #include "binary.h"
 #include "codec.h"
+#include "counter.h"
+#include "event.h"
 #include "export.h"
 #include "extract.h"
 #include "feature.h"
@@ -19,6 +21,7 @@
 #include "stack.h"
 #include "stream.h"
 #include "summary.h"
+#include "target.h"
 #include "tracepoint.h"
 #include "writer.h"
 
