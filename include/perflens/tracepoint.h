@@ -241,13 +241,13 @@ struct pfl_trace_printer_options {
 struct pfl_trace_printer;
 
 /* The printer borrows `tracepoint` and what the options point to. A print format that cannot be
- * evaluated is no error: samples are then printed as name=value. */
+ * evaluated is no error: the fields concerned are then printed as name=value. */
 struct pfl_trace_printer *pfl_trace_printer_new(const struct pfl_tracepoint *tracepoint,
                                                 const struct pfl_trace_printer_options *options,
                                                 struct pfl_error *err);
 void pfl_trace_printer_free(struct pfl_trace_printer *printer);
 
-/* Why samples are printed as name=value, or NULL if they are not. Lives as long as `printer`. */
+/* Why some of the print format cannot be evaluated, or NULL. Lives as long as `printer`. */
 const char *pfl_trace_printer_problem(const struct pfl_trace_printer *printer);
 
 /* Writes what `perf script` shows after the event's name, and a NUL. Returns the text's length;
