@@ -11,6 +11,18 @@
 
 #include <sys/utsname.h>
 
+enum {
+    TRAILS = 16,
+    TRAIL_LENGTH = 48,
+};
+
+/* Where a thread's last unwinding read its stack. The next one mostly reads there too, and a stack
+ * copy is never in the CPU's cache yet. */
+struct pfl_trail {
+    uint64_t addresses[TRAIL_LENGTH];
+    size_t count;
+};
+
 struct pfl_resolver {
     struct pfl_history *history;
     const struct pfl_reader *reader; /* NULL for live records: then the history is its own */
@@ -28,6 +40,7 @@ struct pfl_resolver {
     size_t build_ids_seen;
     struct pfl_cfi cfi;
     struct pfl_table rules; /* see unwinder.c */
+    struct pfl_trail trails[TRAILS]; /* by the low bits of the tid */
     struct utsname host;
 };
 

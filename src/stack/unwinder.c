@@ -12,7 +12,7 @@ enum {
     MOST_FRAMES = 8192,
     /* A frame pointer that lies further up than this is taken for garbage. */
     LARGEST_FRAME = 1 << 20,
-    PREFETCHED_STACK = 1024,
+    PREFETCHED_STACK = 512,
     CACHE_LINE = 64,
     /* Of x0 in the AArch64 kernel's struct rt_sigframe. */
     SIGNAL_REGISTERS_OFFSET = 312,
@@ -226,8 +226,6 @@ static bool begin(struct unwinding *unwinding, const struct pfl_resolver *resolv
 {
     const struct pfl_user_stack *copy = &resolver->record->sample.stack_user;
     struct pfl_frame_state *state = &unwinding->state;
-    for (size_t at = 0; at < PFL_MIN(copy->valid_size, PREFETCHED_STACK); at += CACHE_LINE)
-        __builtin_prefetch(copy->bytes.data + at);
     state->stack = (struct pfl_bytes){copy->bytes.data, (size_t)copy->valid_size};
     state->swap = resolver->record->foreign;
     state->ran_off_stack = unwinding->is_return_address = unwinding->is_guess = false;
@@ -235,11 +233,31 @@ static bool begin(struct unwinding *unwinding, const struct pfl_resolver *resolv
            pfl_state_register(state, unwinding->machine->sp, &state->stack_start);
 }
 
+static void prefetch_stack(const struct pfl_frame_state *state, const struct pfl_trail *trail)
+{
+    for (size_t at = 0; at < PFL_MIN(state->stack.size, PREFETCHED_STACK); at += CACHE_LINE)
+        __builtin_prefetch(state->stack.data + at);
+    for (size_t i = 0; i < trail->count; i++) {
+        if (trail->addresses[i] - state->stack_start < state->stack.size)
+            __builtin_prefetch(state->stack.data + (trail->addresses[i] - state->stack_start));
+    }
+}
+
+static void extend_trail(struct pfl_trail *trail, uint64_t cfa)
+{
+    for (uint64_t below = 8; below <= CACHE_LINE && trail->count < TRAIL_LENGTH; below += CACHE_LINE - 8)
+        trail->addresses[trail->count++] = cfa - below;
+}
+
 int pfl_unwind(struct pfl_resolver *resolver)
 {
     struct unwinding unwinding;
     if (!begin(&unwinding, resolver))
         return PFL_STACK_NOT_UNWOUND;
+    struct pfl_trail *trail = &resolver->trails[resolver->record->sample.tid % TRAILS];
+    prefetch_stack(&unwinding.state, trail);
+    trail->count = 0;
+
     int status = GO_ON;
     for (size_t count = 0; status == GO_ON; count++) {
         struct pfl_frame frame = pfl_frame_of(resolver, PFL_CPUMODE_USER,
@@ -254,6 +272,7 @@ int pfl_unwind(struct pfl_resolver *resolver)
         } else {
             const struct pfl_cfi_rule *rule = rule_for(resolver, unwinding.machine, &frame);
             status = rule ? step(&unwinding, rule, &frame) : PFL_NO_MEMORY;
+            extend_trail(trail, unwinding.state.registers[unwinding.machine->sp]);
         }
         if (!PFL_VECTOR_PUSH(&resolver->frames, frame))
             return PFL_NO_MEMORY;
