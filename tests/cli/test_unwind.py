@@ -1,0 +1,151 @@
+"""Stacks from stack copies, on fresh recordings and on those of the corpus."""
+
+import collections
+import platform
+import re
+import shutil
+
+import pytest
+
+from support import FIXTURES, fold, parse_folded, perf_record, perflens, run
+
+SOURCES = FIXTURES / "unwind"
+FLAGS = ["-O2", "-fomit-frame-pointer", "-D_GNU_SOURCE"]
+NO_TABLES = ["-fno-asynchronous-unwind-tables", "-fno-unwind-tables"]
+
+
+@pytest.fixture
+def record(needs_perf, tmp_path):
+    if platform.machine() not in ("x86_64", "aarch64"):
+        pytest.skip("this architecture is not unwound")
+
+    def build_and_record(shape, *flags, no_tables_flags=(), record_flags=()):
+        run("cc", *FLAGS, "-shared", "-fPIC", SOURCES / "library.c", "-o", tmp_path / "libempty.so")
+        run("cc", *FLAGS, *NO_TABLES, *no_tables_flags, "-c", SOURCES / "no_tables.c",
+            "-o", tmp_path / "no_tables.o")
+        library = [SOURCES / "library.c"] if "-static" in flags else [
+            f"-L{tmp_path}", "-lempty", f"-Wl,-rpath,{tmp_path}"]
+        run("cc", *FLAGS, *flags, SOURCES / "shapes.c", tmp_path / "no_tables.o", *library,
+            "-o", tmp_path / "shapes")
+        return perf_record(tmp_path / "perf.data", "-e", "cpu-clock:u", "-F", "4000",
+                           "--call-graph", "dwarf", *record_flags, tmp_path / "shapes", shape)
+    return build_and_record
+
+
+def stacks_ending_in(recording, leaf, *options):
+    stacks = {stack for stack in fold("--no-inline", *options, recording) if stack[-1] == leaf}
+    assert stacks, f"no sample is in {leaf}"
+    return stacks
+
+
+def assert_whole(stacks, *from_main):
+    for stack in stacks:
+        assert stack[1] == "_start"
+        assert stack[stack.index("main") + 1:] == from_main
+
+
+@pytest.mark.parametrize("pie", ["-pie", "-no-pie"])
+@pytest.mark.parametrize("linker", ["bfd", "gold", "lld", "mold"])
+def test_every_linker_gives_the_whole_stack(record, linker, pie):
+    if not shutil.which(f"ld.{linker}"):
+        pytest.skip(f"{linker} is not installed")
+    recording = record("plain", f"-fuse-ld={linker}", pie)
+    assert_whole(stacks_ending_in(recording, "burner"), "outer", "middle", "burner")
+
+
+@pytest.mark.parametrize("flags", [["-static"], ["-g", *NO_TABLES], ["-g", "-gz", *NO_TABLES]],
+                         ids=["no-eh_frame_hdr", "debug_frame", "compressed-debug_frame"])
+def test_other_places_for_unwind_rules(record, flags):
+    assert_whole(stacks_ending_in(record("plain", *flags), "burner"), "outer", "middle", "burner")
+
+
+def test_frame_described_by_expressions(record):
+    assert_whole(stacks_ending_in(record("realigned"), "burner"), "realigned", "burner")
+
+
+def test_signal_at_the_first_instruction_of_a_function(record):
+    for stack in stacks_ending_in(record("signal", record_flags=["--call-graph=dwarf,32768"]), "burner"):
+        assert_whole([stack], "faulting", stack[-3], "handler", "burner")
+
+
+def test_callers_of_the_vdso(record):
+    stacks = [stack for stack in fold("--no-inline", record("vdso"))
+              if stack[-1] == "[vdso]" or stack[-1].startswith(("__vdso_", "__kernel_"))]
+    if not stacks:
+        pytest.skip("this machine's clock is not read in the vdso")
+    assert all(stack[1] == "_start" and "read_clock" in stack for stack in stacks)
+
+
+@pytest.mark.parametrize("flags", [[], ["-fcf-protection", "-Wl,-z,ibtplt"], ["-fuse-ld=lld"],
+                                   ["-fuse-ld=mold"]], ids=["bfd", "ibtplt", "lld", "mold"])
+def test_callers_of_a_plt_stub(record, flags):
+    if run("cc", *flags, "-shared", SOURCES / "library.c", "-o", "/dev/null", status=None).returncode:
+        pytest.skip(f"cc cannot link with {flags}")
+    stacks = {stack for stack in fold("--no-inline", record("plt", *flags)) if "empty" in stack[-1]}
+    assert stacks
+    for stack in stacks:
+        assert stack[-1] in ("empty_in_library@plt", "empty_in_library", "[libempty.so]")
+        assert_whole([stack], "call_library", stack[-1])
+
+
+def test_recursion_deeper_than_the_copy_is_marked_and_counted(record):
+    result = perflens("fold", "--weight", "samples", "--no-inline", record("deep"))
+    stacks = parse_folded(result.stdout)
+    burning = [stack for stack in stacks if stack[-1] == "burner"]
+    assert burning
+    for stack in burning:
+        assert stack[1] == "[truncated]" and set(stack[2:-1]) == {"recurse"} and len(stack) > 20
+    cut = sum(count for stack, count in stacks.items() if stack[1] == "[truncated]")
+    assert re.search(rf"; {cut} stacks truncated \([\d.]+% beyond the stack copy", result.stderr)
+
+
+def test_frame_pointer_bridges_code_without_tables(record):
+    recording = record("no-tables", no_tables_flags=["-fno-omit-frame-pointer"])
+    assert_whole(stacks_ending_in(recording, "burner"), "without_tables", "burner")
+
+
+def test_callers_frame_pointer_is_not_mistaken_for_ones_own(record):
+    """Following it would give a stack that looks whole and lacks main."""
+    if platform.machine() != "x86_64":
+        pytest.skip("only x86-64 code leaves the frame pointer alone")
+    recording = record("no-tables", "-fno-omit-frame-pointer")
+    assert stacks_ending_in(recording, "burner") == {
+        ("shapes", "[truncated]", "without_tables", "burner")}
+    assert "without unwind data" in perflens("fold", recording).stderr
+
+
+def test_missing_binary_cuts_the_stack(record, tmp_path):
+    recording = record("plain", record_flags=["--no-buildid-cache"])
+    (tmp_path / "shapes").unlink()
+    result = perflens("fold", "--buildid-dir", tmp_path, recording)
+    stacks = parse_folded(result.stdout)
+    assert max(stacks, key=stacks.get) == ("shapes", "[truncated]", "[shapes]")
+    assert "in missing binaries: try --symfs" in result.stderr
+
+
+def test_killed_recording_does_not_say_its_architecture(record):
+    recording = record("plain")
+    whole = stacks_ending_in(recording, "burner")
+    data = bytearray(recording.read_bytes())
+    start, size = (int.from_bytes(data[at:at + 8], "little") for at in (40, 48))
+    data[48:56] = bytes(8)
+    recording.write_bytes(data[:start + size])
+    assert {stack for stack in fold("--no-inline", recording, status=3) if stack[-1] == "burner"} == whole
+
+
+def test_stacks_agree_with_perf(record):
+    recording = record("plain")
+    text = run("perf", "script", "--no-inline", "-F", "ip,sym", "-i", recording).stdout
+    stacks = [[line.split()[1] for line in sample.strip().split("\n")]
+              for sample in text.strip().split("\n\n")]
+    theirs = collections.Counter(len(stack) for stack in stacks if stack[0] == "burner")
+    ours = {len(stack) - 1: count for stack, count in fold("--no-inline", recording).items()
+            if stack[-1] == "burner"}
+    assert ours == theirs
+
+
+@pytest.mark.parametrize("name", ["dwarf", "dwarf-hdr", "fp"])
+def test_aarch64_recordings_reach_main(corpus, name):
+    for leaf in ["leaf_a", "leaf_b"]:
+        stacks = stacks_ending_in(corpus / f"aarch64/{name}.data", leaf, "--symfs", corpus / "aarch64/root")
+        assert_whole(stacks, "outer", "middle", leaf)
