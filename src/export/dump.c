@@ -2,6 +2,8 @@
 #include "export/fields.h"
 #include "export/records.h"
 
+#include <perflens/tracepoint.h>
+
 #include <stdlib.h>
 
 enum {
@@ -62,6 +64,12 @@ int pfl_dump_add(struct pfl_dump *dump, const struct pfl_record *record, struct 
     if (!has_own_time(record->type) && record->sample.fields & PFL_SAMPLE_TIME)
         pfl_fields_count(fields, "time", record->sample.time);
     pfl_record_visit(record, pfl_fields_add, fields);
+    if (record->type == PFL_RECORD_SAMPLE && record->event && record->event->tracepoint &&
+        record->sample.fields & PFL_SAMPLE_RAW) {
+        pfl_fields_object(fields, "fields");
+        pfl_tracepoint_visit(record->event->tracepoint, record->sample.raw, pfl_fields_add, fields);
+        pfl_fields_end(fields);
+    }
     pfl_fields_text(fields, "cpumode", cpumode_name(record->misc));
     pfl_fields_count(fields, "misc", record->misc);
     pfl_fields_count(fields, "file_offset", record->file_offset);
