@@ -22,6 +22,7 @@ perflens_find(zstd HEADER zstd.h LIBRARY zstd PACKAGE libzstd-dev)
 perflens_find(elf HEADER libelf.h LIBRARY elf PACKAGE libelf-dev)
 perflens_find(dw HEADER elfutils/libdw.h LIBRARY dw PACKAGE libdw-dev)
 perflens_find(zlib HEADER zlib.h LIBRARY z PACKAGE zlib1g-dev)
+perflens_find(deflate HEADER libdeflate.h LIBRARY deflate PACKAGE libdeflate-dev)
 perflens_find(lzma HEADER lzma.h LIBRARY lzma PACKAGE liblzma-dev)
 perflens_find(iberty HEADER libiberty/demangle.h LIBRARY iberty PACKAGE libiberty-dev)
 perflens_find(utf8proc HEADER utf8proc.h LIBRARY utf8proc PACKAGE libutf8proc-dev)
@@ -35,4 +36,4 @@ endif()
 
 set(PERFLENS_DEPENDENCIES
   perflens::zstd perflens::dw perflens::elf perflens::zlib perflens::lzma perflens::iberty
-  perflens::utf8proc perflens::xxhash Threads::Threads)
+  perflens::utf8proc perflens::xxhash perflens::deflate Threads::Threads ${CMAKE_DL_LIBS})

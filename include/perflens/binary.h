@@ -15,6 +15,12 @@ enum pfl_module_kind {
     PFL_MODULE_KERNEL_SYMBOL, /* one function that a KSYMBOL record announced, such as BPF code */
 };
 
+/* A process that mapped a file, and where. */
+struct pfl_module_user {
+    uint32_t pid;
+    uint64_t start, end;
+};
+
 /* What a recording knows of one piece of mapped code. What it does not know is zero, but
  * `path` and `name` are never NULL.
  *
@@ -34,6 +40,10 @@ struct pfl_module {
     const char *symbol;      /* PFL_MODULE_KERNEL: a symbol such as "_text", to undo KASLR with;
                                 PFL_MODULE_KERNEL_SYMBOL: the function's name */
     uint64_t symbol_address; /* where that symbol was; 0 if addresses were hidden */
+
+    /* The first and the latest. While one lives, its file is found even in a container or deleted.
+     */
+    struct pfl_module_user users[2];
 };
 
 /* Whether a module's names can be had, and how far they can be trusted. */
@@ -69,10 +79,10 @@ struct pfl_source_frame {
 
 struct pfl_symbolizer_options {
     size_t size;
-    const char *symfs;               /* look for binaries below this folder, not below / */
-    const char *kallsyms;            /* a copy of the recorded kernel's /proc/kallsyms */
-    const char *build_id_cache;      /* perf's cache; by default $PERF_BUILDID_DIR or ~/.debug */
-    bool use_threads;                /* pfl_symbolizer_prefetch() may start a thread */
+    const char *symfs;          /* look for binaries below this folder, not below / */
+    const char *kallsyms;       /* a copy of the recorded kernel's /proc/kallsyms; may be a pipe */
+    const char *build_id_cache; /* perf's cache; by default $PERF_BUILDID_DIR or ~/.debug */
+    bool use_threads;           /* pfl_symbolizer_prefetch() may start a thread */
     enum pfl_detail prefetch_detail; /* what that thread prepares for */
     const char *vmlinux;             /* the recorded kernel's ELF file, in place of kallsyms */
 };

@@ -1,5 +1,6 @@
 #include "binary/demangle.h"
 
+#include "base/buffer.h"
 #include "base/bytes.h"
 
 #include <libiberty/demangle.h>
@@ -145,6 +146,11 @@ static bool packs_are_small(const char *name, int options)
     visit(&walk, root);
     free(nodes);
     return walk.visits <= MOST_SEARCHED_NODES;
+}
+
+void pfl_name_to_buffer(const char *piece, size_t size, void *buffer)
+{
+    pfl_buffer_add(buffer, piece, size);
 }
 
 bool pfl_demangle(const char *name, enum pfl_name_style style, pfl_name_sink *sink, void *context)

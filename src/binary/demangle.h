@@ -11,6 +11,9 @@ enum {
 
 typedef void pfl_name_sink(const char *piece, size_t size, void *context);
 
+/* A sink whose context is a struct pfl_buffer. */
+pfl_name_sink pfl_name_to_buffer;
+
 /* Hands the demangled name to `sink` in pieces. False if the name is not mangled or is past a
  * limit; pieces that have arrived by then mean nothing. */
 bool pfl_demangle(const char *name, enum pfl_name_style style, pfl_name_sink *sink, void *context);

@@ -2,13 +2,16 @@
 
 #include "base/bytes.h"
 #include "binary/build_id.h"
+#include "binary/files.h"
 
 #include <elfutils/libdw.h>
 #include <errno.h>
+#include <fcntl.h>
 #include <gelf.h>
 #include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 /* The addresses of a section whose symbols we want; empty for the others. */
@@ -76,6 +79,8 @@ static int read_sections(struct pfl_elf_file *file, struct sections *sections)
         struct code_range range = {0};
         if (is_code(&header)) {
             file->is_debug_only |= header.sh_type == SHT_NOBITS;
+            if (!file->code_start || header.sh_addr < file->code_start)
+                file->code_start = header.sh_addr;
             if (!file->is_relocatable)
                 range = (struct code_range){header.sh_addr, header.sh_size};
             else if (starts_kernel_module(file, name, &start_is_taken))
@@ -218,6 +223,8 @@ static int read_contents(struct pfl_elf_file *file, struct sections *sections)
     if (!gelf_getehdr(file->elf, &header))
         return libelf_failure();
     file->machine = header.e_machine;
+    file->word_size = header.e_ident[EI_CLASS] == ELFCLASS64 ? 8 : 4;
+    file->swap = (header.e_ident[EI_DATA] == ELFDATA2MSB) != (PFL_NATIVE_ENDIAN == PFL_BIG_ENDIAN);
     file->is_relocatable = header.e_type == ET_REL;
 
     int status = read_sections(file, sections);
@@ -230,6 +237,8 @@ static int read_contents(struct pfl_elf_file *file, struct sections *sections)
     if (status == 0 && !pfl_symbols_finish(&file->symbols))
         status = PFL_NO_MEMORY;
     file->has_symtab = sections->symtab != NULL;
+    /* A relocatable file's DWARF has no addresses until it is relocated. */
+    file->has_dwarf = !file->is_relocatable && pfl_elf_file_debug_section(file, "info");
     return status;
 }
 
@@ -244,29 +253,68 @@ static int read_file(struct pfl_elf_file *file)
     return status;
 }
 
-int pfl_elf_file_read(struct pfl_elf_file *file, int fd)
+/* An open file stays readable when it is deleted or its container ends. But a recording may have
+ * thousands, and most descriptors are for the rest of the program. */
+static bool may_keep(int fd)
 {
+    struct rlimit limit;
+    return getrlimit(RLIMIT_NOFILE, &limit) == 0 && (rlim_t)fd < limit.rlim_cur / 4;
+}
+
+/* libelf cannot reopen a file, so it has to read now what an unwinder will ask it for. */
+static void load_unwind_sections(Elf *elf)
+{
+    size_t names;
+    if (elf_getshdrstrndx(elf, &names) != 0)
+        return;
+    GElf_Shdr header;
+    for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
+        const char *name =
+            gelf_getshdr(section, &header) ? elf_strptr(elf, names, header.sh_name) : NULL;
+        if (name && strstr(name, "_frame"))
+            elf_getdata(section, NULL);
+    }
+}
+
+int pfl_elf_file_read(struct pfl_elf_file *file, int fd, const char *path)
+{
+    *file = (struct pfl_elf_file){.path = path, .fd = -1};
+    if (fstat(fd, &file->status) != 0)
+        return PFL_MALFORMED;
+    file->size = (uint64_t)file->status.st_size;
+    int kept = may_keep(fd) ? fcntl(fd, F_DUPFD_CLOEXEC, 0) : -1;
     errno = 0;
-    *file = (struct pfl_elf_file){.elf = elf_begin(fd, ELF_C_READ, NULL), .fd = -1};
+    file->elf = elf_begin(kept >= 0 ? kept : fd, ELF_C_READ, NULL);
     int status = read_file(file);
-    if (status == 0)
-        file->fd = fd;
-    else
-        close(fd);
+    if (status == 0 && kept >= 0) {
+        file->fd = kept;
+    } else if (status == 0) {
+        load_unwind_sections(file->elf);
+        elf_cntl(file->elf, ELF_C_FDDONE);
+    } else if (kept >= 0) {
+        close(kept);
+    }
     return status;
 }
 
 int pfl_elf_file_read_image(struct pfl_elf_file *file, char *image, size_t size)
 {
     errno = 0;
-    *file = (struct pfl_elf_file){.elf = elf_memory(image, size), .fd = -1};
+    *file = (struct pfl_elf_file){.elf = elf_memory(image, size),
+                                  .image = image,
+                                  .path = "an ELF image",
+                                  .fd = -1,
+                                  .size = size};
     return read_file(file);
 }
 
 void pfl_elf_file_free(struct pfl_elf_file *file)
 {
-    if (file->lazy)
+    if (file->lazy) {
         dwarf_end(file->lazy->libdw);
+        pfl_elf_file_free(&file->lazy->mini_debug);
+        free(file->lazy->mini_debug_image);
+    }
     if (file->elf && file->fd >= 0)
         close(file->fd);
     elf_end(file->elf);
@@ -274,7 +322,36 @@ void pfl_elf_file_free(struct pfl_elf_file *file)
     free(file->sections.items);
     free(file->segments.items);
     pfl_symbols_free(&file->symbols);
+    pfl_symbols_free(&file->stubs);
     *file = (struct pfl_elf_file){0};
+}
+
+static bool is_unchanged(const struct stat *before, const struct stat *now)
+{
+    return now->st_dev == before->st_dev && now->st_ino == before->st_ino &&
+           now->st_size == before->st_size && now->st_mtim.tv_sec == before->st_mtim.tv_sec &&
+           now->st_mtim.tv_nsec == before->st_mtim.tv_nsec;
+}
+
+bool pfl_elf_file_copy(const struct pfl_elf_file *file, void *to, uint64_t offset, size_t size)
+{
+    if (offset > file->size || size > file->size - offset)
+        return false;
+    if (file->image) {
+        memcpy(to, file->image + offset, size);
+        return true;
+    }
+    struct stat now;
+    int fd = file->fd >= 0 ? file->fd : pfl_open_regular_file(file->path, &now, NULL);
+    if (fd < 0)
+        return false;
+    size_t done = 0;
+    for (ssize_t got = 1; got > 0 && done < size; done += (size_t)PFL_MAX(got, 0))
+        got = TEMP_FAILURE_RETRY(pread(fd, (char *)to + done, size - done, (off_t)(offset + done)));
+    bool is_right = done == size && fstat(fd, &now) == 0 && is_unchanged(&file->status, &now);
+    if (fd != file->fd)
+        close(fd);
+    return is_right;
 }
 
 const struct pfl_elf_section *pfl_elf_file_section(const struct pfl_elf_file *file,

@@ -32,15 +32,12 @@ int pfl_open_regular_file(const char *path, struct stat *status, struct pfl_erro
     return fd;
 }
 
-int pfl_read_regular_file(const char *path, struct pfl_buffer *contents, struct pfl_error *err)
+/* Closes the descriptor. */
+static int read_to_end(int fd, const char *path, const struct stat *status,
+                       struct pfl_buffer *contents, struct pfl_error *err)
 {
-    struct stat status;
-    int fd = pfl_open_regular_file(path, &status, err);
-    if (fd < 0)
-        return fd;
-
     int result = 0;
-    size_t wanted = (size_t)PFL_MIN((uint64_t)status.st_size, SIZE_MAX / 2) + 4096;
+    size_t wanted = (size_t)PFL_MIN((uint64_t)status->st_size, SIZE_MAX / 2) + 4096;
     for (; pfl_buffer_reserve(contents, wanted); wanted = 1024) {
         size_t room = contents->capacity - contents->size - 1;
         ssize_t got = TEMP_FAILURE_RETRY(read(fd, contents->bytes + contents->size, room));
@@ -52,4 +49,21 @@ int pfl_read_regular_file(const char *path, struct pfl_buffer *contents, struct 
     }
     close(fd);
     return pfl_buffer_text(contents) ? result : pfl_fail_memory(err);
+}
+
+int pfl_read_regular_file(const char *path, struct pfl_buffer *contents, struct pfl_error *err)
+{
+    struct stat status;
+    int fd = pfl_open_regular_file(path, &status, err);
+    return fd < 0 ? fd : read_to_end(fd, path, &status, contents, err);
+}
+
+int pfl_read_file_or_pipe(const char *path, struct pfl_buffer *contents, struct pfl_error *err)
+{
+    struct stat status;
+    if (stat(path, &status) != 0 || !S_ISFIFO(status.st_mode))
+        return pfl_read_regular_file(path, contents, err);
+    int fd = (int)TEMP_FAILURE_RETRY(open(path, O_RDONLY | O_CLOEXEC));
+    return fd < 0 ? pfl_fail_system(err, "cannot open %s", path)
+                  : read_to_end(fd, path, &status, contents, err);
 }

@@ -3,7 +3,7 @@
 #ifndef PFL_BINARY_SEARCH_H
 #define PFL_BINARY_SEARCH_H
 
-#include "binary/store.h"
+#include "binary/debug_files.h"
 
 #include <perflens/binary.h>
 
@@ -17,9 +17,14 @@ struct pfl_binary {
     const struct pfl_elf_file *layout;
     uint64_t shift;
     uint64_t end;                        /* if not 0, the offset from which there are no names */
-    const struct pfl_symbols *tables[2]; /* asked in this order; either may be NULL */
+    const struct pfl_symbols *tables[3]; /* asked in this order; any may be NULL */
     const struct pfl_elf_file *debug;    /* has the debug sections, or is NULL */
+    struct pfl_dwarf *dwarf;             /* of `debug` */
 };
+
+#define PFL_HIDDEN_FROM_RECORDING                                                       \
+    "the kernel hid its addresses from the recording: record as root, with the sysctl " \
+    "kernel.kptr_restrict below 2"
 
 /* What holds for every search of one symbolizer. */
 struct pfl_search_settings {
@@ -53,10 +58,18 @@ static inline bool pfl_search_host_has_recorded_release(const struct pfl_search 
     return release && strcmp(release, search->settings->host.release) == 0;
 }
 
+/* Where the debug files of a binary may be. `process_root` may be NULL. */
+struct pfl_debug_places pfl_search_places(struct pfl_search *search, const char *path,
+                                          const char *process_root);
+/* Adds to an accepted result the symbols and DWARF of the file, or of its debug file. */
+void pfl_search_take_debug_info(struct pfl_search *search, const struct pfl_elf_file *file,
+                                const struct pfl_debug_places *places);
+
 /* Each is true if it accepted a place, and leaves a result either way. */
 bool pfl_search_file(struct pfl_search *search);
 bool pfl_search_vdso(struct pfl_search *search);
 bool pfl_search_kernel(struct pfl_search *search);
+bool pfl_search_vmlinux(struct pfl_search *search);
 bool pfl_search_kernel_module(struct pfl_search *search, const struct pfl_module *kernel);
 
 #endif

@@ -1,10 +1,13 @@
-/* Finds the ELF file that was recorded, and the file that has its symbols. */
+/* Finds the ELF file that was recorded. */
 #include "binary/search.h"
 
 #include "base/bytes.h"
+#include "base/clock.h"
 #include "binary/build_id.h"
 
 #include <elf.h>
+#include <fcntl.h>
+#include <inttypes.h>
 
 /* The first row whose prefix fits counts. */
 static const struct {
@@ -46,63 +49,8 @@ static const char *below_symfs(struct pfl_search *search, const char *path)
     return symfs ? pfl_store_format(search->store, "%s%s", symfs, path) : path;
 }
 
-/* "FOLDER/.build-id/xx/restSUFFIX" */
-static const char *path_by_id(struct pfl_search *search, const char *folder, struct pfl_bytes id,
-                              const char *suffix)
-{
-    const char *hex = pfl_store_hex(search->store, id);
-    return pfl_store_format(search->store, "%s/.build-id/%.2s/%s%s", folder, hex,
-                            hex + strnlen(hex, 2), suffix);
-}
-
-/* A name made from an id proves nothing: perf links files into its cache, so writing over the
- * original changes them. */
-static const struct pfl_elf_file *file_with_id(struct pfl_search *search, const char *path,
-                                               const struct pfl_build_id *id)
-{
-    struct pfl_file_facts facts;
-    const struct pfl_elf_file *file = pfl_store_elf_file(search->store, path, &facts, NULL);
-    return file && pfl_build_id_matches(id, file->build_id) ? file : NULL;
-}
-
-static const struct pfl_elf_file *cached_file(struct pfl_search *search,
-                                              const struct pfl_build_id *id, const char *suffix)
-{
-    const char *cache = search->settings->options.build_id_cache;
-    if (!cache || !id->size)
-        return NULL;
-    return file_with_id(search, path_by_id(search, cache, pfl_build_id_bytes(id), suffix), id);
-}
-
-static bool has_symtab(const struct pfl_elf_file *file)
-{
-    return file && file->has_symtab;
-}
-
-/* Another file of the same build that has the symbols which `stripped` lacks, or NULL. */
-static const struct pfl_elf_file *find_debug_file(struct pfl_search *search,
-                                                  const struct pfl_elf_file *stripped)
-{
-    const struct pfl_module *module = search->module;
-    if (!stripped->build_id.size)
-        return NULL;
-    struct pfl_build_id id =
-        module->build_id.size ? module->build_id : pfl_build_id_cut(stripped->build_id);
-
-    const struct pfl_elf_file *file = cached_file(search, &id, "/debug");
-    if (!has_symtab(file))
-        file = cached_file(search, &id, "/elf");
-    if (!has_symtab(file) && module->path[0] == '/')
-        file = file_with_id(search, below_symfs(search, module->path), &id);
-    if (!has_symtab(file)) {
-        const char *folder = below_symfs(search, "/usr/lib/debug");
-        file = file_with_id(search, path_by_id(search, folder, stripped->build_id, ".debug"), &id);
-    }
-    return has_symtab(file) ? file : NULL;
-}
-
-static bool accept_file(struct pfl_search *search, const struct pfl_elf_file *file,
-                        enum pfl_binary_status status)
+static bool accept_in(struct pfl_search *search, const char *process_root,
+                      const struct pfl_elf_file *file, enum pfl_binary_status status)
 {
     const struct pfl_module *module = search->module;
     bool is_kernel_module = module->kind == PFL_MODULE_KERNEL_MODULE;
@@ -114,26 +62,29 @@ static bool accept_file(struct pfl_search *search, const struct pfl_elf_file *fi
                                  "only the debug file of %s was found: the binary is needed too",
                                  module->path);
 
-    const struct pfl_elf_file *debug = file->has_symtab ? NULL : find_debug_file(search, file);
     search->result = (struct pfl_binary){
         .status = status,
         .layout = is_kernel_module ? NULL : file,
         .shift = module->start,
-        .tables = {debug ? &debug->symbols : NULL, &file->symbols},
-        .debug = debug,
     };
-    if (!debug && !file->symbols.entries.count)
-        search->result.problem = pfl_store_format(
-            search->store, "%s has no symbols: install its debug symbols, or do not strip it",
-            module->path);
+    struct pfl_debug_places places = pfl_search_places(search, module->path, process_root);
+    pfl_search_take_debug_info(search, file, &places);
     return true;
+}
+
+static bool accept_file(struct pfl_search *search, const struct pfl_elf_file *file,
+                        enum pfl_binary_status status)
+{
+    return accept_in(search, NULL, file, status);
 }
 
 static bool try_cache(struct pfl_search *search, const char *suffix)
 {
-    const struct pfl_elf_file *file = cached_file(search, &search->module->build_id, suffix);
-    if (!file) /* In the cache's old layout, the link is the file. */
-        file = cached_file(search, &search->module->build_id, "");
+    const struct pfl_module *module = search->module;
+    struct pfl_debug_places places = pfl_search_places(search, module->path, NULL);
+    const struct pfl_elf_file *file = pfl_find_cached_file(&places, &module->build_id, suffix);
+    if (!file)
+        file = pfl_find_cached_file(&places, &module->build_id, "");
     return file && accept_file(search, file, PFL_BINARY_VERIFIED);
 }
 
@@ -143,6 +94,18 @@ static bool refuse_changed_file(struct pfl_search *search, const char *path, con
                              "%s is not the file that was recorded (%s): supply the recorded one "
                              "below a symfs folder, or record again",
                              path, evidence);
+}
+
+/* What tells against a file, other than its inode number; or NULL. */
+static const char *sign_of_change(const struct pfl_search *search,
+                                  const struct pfl_file_facts *facts)
+{
+    uint64_t generation = search->module->inode_generation;
+    int64_t finished_ns = search->settings->origin.finished_ns;
+    if (generation && facts->generation && generation != facts->generation)
+        return "its inode has been reused";
+    return finished_ns && facts->modified_ns > finished_ns ? "it was modified after the recording"
+                                                           : NULL;
 }
 
 static bool try_without_id(struct pfl_search *search, const char *path,
@@ -160,21 +123,17 @@ static bool try_without_id(struct pfl_search *search, const char *path,
     bool same_inode = module->inode && module->inode == facts->inode;
     if (module->inode && !same_inode && !facts->is_on_overlay)
         return refuse_changed_file(search, path, "it has another inode");
-    if (module->inode_generation && facts->generation &&
-        module->inode_generation != facts->generation)
-        return refuse_changed_file(search, path, "its inode has been reused");
-    if (origin->finished_ns && facts->modified_ns > origin->finished_ns)
-        return refuse_changed_file(search, path, "it was modified after the recording");
+    const char *change = sign_of_change(search, facts);
+    if (change)
+        return refuse_changed_file(search, path, change);
     return accept_file(search, file,
                        same_inode && origin->finished_ns ? PFL_BINARY_VERIFIED
                                                          : PFL_BINARY_UNVERIFIED);
 }
 
-bool pfl_search_file(struct pfl_search *search)
+static bool try_recorded_path(struct pfl_search *search)
 {
     const struct pfl_module *module = search->module;
-    if (try_cache(search, "/elf"))
-        return true;
     if (module->path[0] != '/')
         return pfl_search_refuse(search, PFL_BINARY_MISSING, "%s is not a file", module->path);
     if (module->deleted && !module->build_id.size)
@@ -194,6 +153,97 @@ bool pfl_search_file(struct pfl_search *search)
     if (!pfl_build_id_matches(&module->build_id, file->build_id))
         return refuse_changed_file(search, path, "its build id differs");
     return accept_file(search, file, PFL_BINARY_VERIFIED);
+}
+
+enum proof {
+    BY_INODE,
+    BY_BUILD_ID,
+};
+
+static bool try_through(struct pfl_search *search, const char *root, const char *path,
+                        enum proof proof)
+{
+    const struct pfl_module *module = search->module;
+    struct pfl_file_facts facts;
+    const struct pfl_elf_file *file = pfl_store_elf_file(search->store, path, &facts, NULL);
+    bool is_recorded =
+        file && (proof == BY_INODE ? facts.inode == module->inode && !sign_of_change(search, &facts)
+                                   : pfl_build_id_matches(&module->build_id, file->build_id));
+    return is_recorded && accept_in(search, root, file, PFL_BINARY_VERIFIED);
+}
+
+/* A living process shows its own view of the path, and the files that it has mapped, even deleted
+ * ones. map_files needs privileges; exe does not. The pid may be another process's by now. */
+static bool try_processes(struct pfl_search *search, enum proof proof)
+{
+    const struct pfl_module *module = search->module;
+    struct pfl_store *store = search->store;
+    for (size_t i = 0; i < PFL_COUNT(module->users) && module->users[i].pid; i++) {
+        const struct pfl_module_user *user = &module->users[i];
+        const char *process = pfl_store_format(store, "/proc/%" PRIu32, user->pid);
+        const char *root = pfl_store_format(store, "%s/root", process);
+        const char *paths[] = {
+            pfl_store_format(store, "%s%s", root, module->path),
+            pfl_store_format(store, "%s/map_files/%" PRIx64 "-%" PRIx64, process, user->start,
+                             user->end),
+            pfl_store_format(store, "%s/exe", process),
+        };
+        for (size_t j = 0; j < PFL_COUNT(paths); j++)
+            if (try_through(search, root, paths[j], proof))
+                return true;
+    }
+    return false;
+}
+
+static bool try_debuginfod(struct pfl_search *search)
+{
+    struct pfl_bytes id = pfl_build_id_bytes(&search->module->build_id);
+    const char *path = pfl_debuginfod_fetch(search->store, id, PFL_FETCH_EXECUTABLE);
+    return path && try_through(search, NULL, path, BY_BUILD_ID);
+}
+
+/* Inodes and pids mean something only on the recorded machine. */
+static bool is_on_recorded_host(const struct pfl_search *search)
+{
+    const struct pfl_search_settings *settings = search->settings;
+    return !settings->options.symfs && pfl_search_host_has_recorded_release(search) &&
+           settings->origin.hostname &&
+           strcmp(settings->origin.hostname, settings->host.nodename) == 0;
+}
+
+/* A module with an inode has its id from the header. perf reads those at the end, by path, and in
+ * its own view if the process is gone. So the id may be that of a file which was at the path then,
+ * but is not the one that was mapped: it is outside the container, or has replaced the binary. */
+static bool id_is_of_another_file(struct pfl_search *search, const struct statx *at_path)
+{
+    const struct pfl_module *module = search->module;
+    struct pfl_file_facts facts;
+    const struct pfl_elf_file *file = pfl_store_elf_file(search->store, module->path, &facts, NULL);
+    if (!file || facts.is_on_overlay || !pfl_build_id_matches(&module->build_id, file->build_id))
+        return false;
+    struct statx_timestamp born =
+        at_path->stx_mask & STATX_BTIME ? at_path->stx_btime : at_path->stx_ctime;
+    return pfl_nanoseconds((struct timespec){born.tv_sec, born.tv_nsec}) <
+           search->settings->origin.finished_ns;
+}
+
+bool pfl_search_file(struct pfl_search *search)
+{
+    const struct pfl_module *module = search->module;
+    if (module->inode && is_on_recorded_host(search)) {
+        struct statx at_path;
+        bool exists =
+            statx(AT_FDCWD, module->path, 0, STATX_INO | STATX_BTIME | STATX_CTIME, &at_path) == 0;
+        bool is_elsewhere = !exists || at_path.stx_ino != module->inode;
+        if ((is_elsewhere || module->deleted) && try_processes(search, BY_INODE))
+            return true;
+        if (is_elsewhere && exists && id_is_of_another_file(search, &at_path))
+            return refuse_changed_file(search, module->path,
+                                       "the process had another inode there, as in a container");
+    }
+    if (try_cache(search, "/elf") || try_recorded_path(search))
+        return true;
+    return module->build_id.size && (try_processes(search, BY_BUILD_ID) || try_debuginfod(search));
 }
 
 /* One kernel has a vdso for each word size, and a 32-bit process has its own below 4 GiB. */

@@ -31,9 +31,6 @@ enum extent {
 };
 
 #define SUPPLY_KALLSYMS "supply a copy of the recorded kernel's /proc/kallsyms"
-#define HIDDEN_FROM_RECORDING                                                           \
-    "the kernel hid its addresses from the recording: record as root, with the sysctl " \
-    "kernel.kptr_restrict below 2"
 
 /* perf ends the kernel's mapping at _etext or, in later versions, at _edata. If it is older, or
  * finds neither, it goes on to the first module or the end of memory, or one byte short of it. */
@@ -153,7 +150,7 @@ static bool match_source(struct pfl_search *search, const struct pfl_module *ker
 {
     bool is_anchored = kernel && kernel->symbol && kernel->symbol_address;
     if (kernel && !is_anchored && source != SAVED)
-        return pfl_search_refuse(search, PFL_BINARY_HIDDEN, HIDDEN_FROM_RECORDING);
+        return pfl_search_refuse(search, PFL_BINARY_HIDDEN, PFL_HIDDEN_FROM_RECORDING);
     const char *path = source_path(search, kernel, source);
     *match =
         (struct match){.status = source == SAVED ? PFL_BINARY_VERIFIED : PFL_BINARY_UNVERIFIED};
@@ -177,6 +174,8 @@ static bool try_for_kernel(struct pfl_search *search, enum source source)
 
 bool pfl_search_kernel(struct pfl_search *search)
 {
+    if (search->settings->options.vmlinux)
+        return pfl_search_vmlinux(search);
     if (search->settings->options.kallsyms)
         return try_for_kernel(search, GIVEN);
     return try_for_kernel(search, SAVED) || try_for_kernel(search, CACHED) ||
@@ -246,7 +245,7 @@ static bool try_module_file(struct pfl_search *search)
 bool pfl_search_kernel_module(struct pfl_search *search, const struct pfl_module *kernel)
 {
     if (!search->module->start)
-        return pfl_search_refuse(search, PFL_BINARY_HIDDEN, HIDDEN_FROM_RECORDING);
+        return pfl_search_refuse(search, PFL_BINARY_HIDDEN, PFL_HIDDEN_FROM_RECORDING);
     if (search->settings->options.kallsyms)
         return try_for_module(search, kernel, GIVEN) || try_module_file(search);
     /* The cache comes last: it may list an earlier build of the module at the same address. */

@@ -2,9 +2,10 @@
 
 #include "base/error.h"
 #include "binary/build_id.h"
+#include "binary/dwarf_file.h"
 #include "binary/files.h"
+#include "binary/plt.h"
 
-#include <fcntl.h>
 #include <link.h>
 #include <linux/fs.h>
 #include <linux/magic.h>
@@ -57,6 +58,21 @@ const char *pfl_store_hex(struct pfl_store *store, struct pfl_bytes bytes)
     return text;
 }
 
+const char *pfl_store_join(struct pfl_store *store, const char *folder, const char *path)
+{
+    if (!folder || !*folder || path[0] == '/')
+        return path;
+    return pfl_store_format(store, "%s%s%s", folder, folder[strlen(folder) - 1] == '/' ? "" : "/",
+                            path);
+}
+
+const char *pfl_store_folder(struct pfl_store *store, const char *path)
+{
+    const char *slash = strrchr(path, '/');
+    return slash ? pfl_store_format(store, "%.*s", (int)(slash - path) + (slash == path), path)
+                 : ".";
+}
+
 static int64_t nanoseconds(struct timespec time)
 {
     const int64_t billion = 1000000000, most_seconds = INT64_MAX / billion - 1;
@@ -78,21 +94,22 @@ static struct pfl_file_facts gather_facts(int fd, const struct stat *status)
 }
 
 /* NULL when memory runs out. */
-static const struct pfl_elf_file *read_once(struct pfl_store *store, int fd,
+static const struct pfl_elf_file *read_once(struct pfl_store *store, int fd, const char *path,
                                             const struct file_key *key)
 {
     struct stored_elf_file *stored = PFL_TABLE_GET(&store->elf_files, struct stored_elf_file, key);
-    if (!stored)
+    if (!stored || stored->file)
+        return stored ? stored->file : NULL;
+    struct pfl_elf_file *file = pfl_store_allocate(store, sizeof *file);
+    if (!file || !(path = pfl_arena_string(&store->arena, path)))
         return NULL;
-    if (!stored->file) {
-        struct pfl_elf_file *file = pfl_store_allocate(store, sizeof *file);
-        /* The files of /proc claim to be empty, and reading some of them has an effect. */
-        if (!file ||
-            (key->size && pfl_elf_file_read(file, fcntl(fd, F_DUPFD_CLOEXEC, 0)) == PFL_NO_MEMORY))
-            return NULL;
-        stored->file = file;
+    /* The files of /proc claim to be empty, and reading some of them has an effect. */
+    if ((key->size && pfl_elf_file_read(file, fd, path) == PFL_NO_MEMORY) ||
+        !pfl_name_plt_stubs(file, &store->arena)) {
+        pfl_elf_file_free(file);
+        return NULL;
     }
-    return stored->file;
+    return stored->file = file;
 }
 
 const struct pfl_elf_file *pfl_store_elf_file(struct pfl_store *store, const char *path,
@@ -105,7 +122,7 @@ const struct pfl_elf_file *pfl_store_elf_file(struct pfl_store *store, const cha
     *facts = gather_facts(fd, &status);
     struct file_key key = {status.st_dev, facts->inode, facts->generation, status.st_size,
                            facts->modified_ns};
-    const struct pfl_elf_file *file = read_once(store, fd, &key);
+    const struct pfl_elf_file *file = read_once(store, fd, path, &key);
     close(fd);
     if (!file)
         return fail_for_memory(store, why);
@@ -132,7 +149,9 @@ const struct pfl_kallsyms *pfl_store_kallsyms(struct pfl_store *store, const cha
     struct pfl_stored_kallsyms *stored = pfl_store_allocate(store, sizeof *stored);
     if (!stored || !(stored->path = pfl_arena_string(&store->arena, path)))
         return fail_for_memory(store, why);
-    int status = pfl_read_regular_file(path, &stored->text, why);
+    bool is_users = store->users_kallsyms && strcmp(path, store->users_kallsyms) == 0;
+    int status = is_users ? pfl_read_file_or_pipe(path, &stored->text, why)
+                          : pfl_read_regular_file(path, &stored->text, why);
     if (status == 0) {
         if (pfl_kallsyms_parse(&stored->tables, stored->text.bytes, stored->text.size) &&
             PFL_VECTOR_PUSH(&store->kallsyms, stored))
@@ -174,14 +193,19 @@ void pfl_store_free(struct pfl_store *store)
     for (size_t i = 0; i < store->elf_files.count; i++) {
         struct pfl_elf_file *file =
             PFL_TABLE_AT(&store->elf_files, struct stored_elf_file, i)->file;
-        if (file)
+        if (file && file->elf) {
+            pfl_dwarf_free(file->lazy->dwarf);
             pfl_elf_file_free(file);
+        }
     }
     for (size_t i = 0; i < store->kallsyms.count; i++)
         free_kallsyms(store->kallsyms.items[i]);
     free(store->kallsyms.items);
     pfl_table_free(&store->elf_files);
+    if (store->own_vdso.elf)
+        pfl_dwarf_free(store->own_vdso.lazy->dwarf);
     pfl_elf_file_free(&store->own_vdso);
+    pfl_debuginfod_free(&store->debuginfod);
     pfl_arena_free(&store->arena);
     *store = (struct pfl_store){0};
 }

@@ -1,11 +1,13 @@
-/* Everything that has been read, so that no file is read twice. What the store lends never moves or
- * changes, and lives until the store is freed. A zeroed store is empty.
+/* Everything that has been read, so that no file is read twice. What the store lends never moves,
+ * and lives until the store is freed. Only the lazy parts of ELF files change. A zeroed store is
+ * empty.
  *
  * Lack of memory sticks in `out_of_memory`, and otherwise looks like a file that is not there, so
  * that a search through many places checks once, at its end. */
 #ifndef PFL_BINARY_STORE_H
 #define PFL_BINARY_STORE_H
 
+#include "binary/debuginfod.h"
 #include "binary/elf_file.h"
 #include "binary/kallsyms.h"
 
@@ -14,6 +16,8 @@ struct pfl_store {
     struct pfl_table elf_files;
     PFL_VECTOR(struct pfl_stored_kallsyms *) kallsyms;
     struct pfl_elf_file own_vdso;
+    struct pfl_debuginfod debuginfod;
+    const char *users_kallsyms; /* the one path that may be a pipe, or NULL */
     bool out_of_memory;
 };
 
@@ -47,5 +51,9 @@ void *pfl_store_allocate(struct pfl_store *store, size_t size);
     pfl_store_checked_text(store, pfl_arena_format(&(store)->arena, __VA_ARGS__))
 const char *pfl_store_checked_text(struct pfl_store *store, const char *text);
 const char *pfl_store_hex(struct pfl_store *store, struct pfl_bytes bytes);
+/* The path as seen from a folder, which may be NULL. */
+const char *pfl_store_join(struct pfl_store *store, const char *folder, const char *path);
+/* What comes before the last slash. */
+const char *pfl_store_folder(struct pfl_store *store, const char *path);
 
 #endif

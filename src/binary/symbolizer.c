@@ -2,7 +2,8 @@
  *
  * Prefetching is a whole search whose result is thrown away: what it read stays in the store, and
  * the search that counts judges it afresh. The store is the background thread's until
- * pfl_prefetcher_wait(), but what it has lent never changes, so binaries stay usable meanwhile. */
+ * pfl_prefetcher_wait(), but symbol tables never change, so binaries stay usable meanwhile. DWARF
+ * is read on demand, and so belongs to whoever has the store. */
 #include <perflens/binary.h>
 
 #include "base/buffer.h"
@@ -11,6 +12,7 @@
 #include "binary/demangle.h"
 #include "binary/prefetch.h"
 #include "binary/search.h"
+#include "binary/source_frames.h"
 
 #include <stdlib.h>
 #include <sys/stat.h>
@@ -20,7 +22,8 @@ struct pfl_symbolizer {
     struct pfl_store store;
     struct pfl_prefetcher prefetcher;
     struct pfl_buffer demangled;
-    struct pfl_source_frame frame;
+    pfl_frame_list frames;
+    bool has_lost_dwarf; /* to lack of memory. It is read once, so what is missing stays so. */
 };
 
 static void name_kernel_symbol(struct pfl_search *search)
@@ -70,10 +73,16 @@ static struct pfl_binary search_for(struct pfl_symbolizer *symbolizer,
     return search.result;
 }
 
-static void search_ahead(void *symbolizer, const struct pfl_module *module,
+static void search_ahead(void *context, const struct pfl_module *module,
                          const struct pfl_module *kernel)
 {
-    search_for(symbolizer, module, kernel);
+    struct pfl_symbolizer *symbolizer = context;
+    struct pfl_dwarf *dwarf = search_for(symbolizer, module, kernel).dwarf;
+    enum pfl_detail detail = symbolizer->settings.options.prefetch_detail;
+    if (dwarf && detail >= PFL_DETAIL_INLINES && !symbolizer->store.out_of_memory) {
+        pfl_prepare_source_frames(dwarf, detail);
+        symbolizer->has_lost_dwarf |= symbolizer->store.out_of_memory;
+    }
 }
 
 static int check_options(const struct pfl_symbolizer_options *options, struct pfl_error *err)
@@ -81,6 +90,8 @@ static int check_options(const struct pfl_symbolizer_options *options, struct pf
     struct stat status;
     if (options->kallsyms && stat(options->kallsyms, &status) != 0)
         return pfl_fail_system(err, "cannot use %s as kallsyms", options->kallsyms);
+    if (options->vmlinux && stat(options->vmlinux, &status) != 0)
+        return pfl_fail_system(err, "cannot use %s as vmlinux", options->vmlinux);
     if (options->symfs && stat(options->symfs, &status) != 0)
         return pfl_fail_system(err, "cannot use %s as symfs", options->symfs);
     if (options->symfs && !S_ISDIR(status.st_mode))
@@ -129,6 +140,7 @@ struct pfl_symbolizer *pfl_symbolizer_open(const struct pfl_symbolizer_options *
             settings.options.build_id_cache = default_build_id_cache(&symbolizer->store);
         keep_strings(&settings, &symbolizer->store);
         symbolizer->settings = settings;
+        symbolizer->store.users_kallsyms = settings.options.kallsyms;
         if (!symbolizer->store.out_of_memory)
             return symbolizer;
     }
@@ -144,6 +156,7 @@ void pfl_symbolizer_close(struct pfl_symbolizer *symbolizer)
     pfl_prefetcher_free(&symbolizer->prefetcher);
     pfl_store_free(&symbolizer->store);
     pfl_buffer_close(&symbolizer->demangled, NULL);
+    free(symbolizer->frames.items);
     free(symbolizer);
 }
 
@@ -184,12 +197,18 @@ const char *pfl_binary_warning(const struct pfl_binary *binary)
     return binary->warning;
 }
 
-bool pfl_binary_find(const struct pfl_binary *binary, uint64_t offset, struct pfl_symbol *symbol)
+static bool address_of(const struct pfl_binary *binary, uint64_t offset, uint64_t *address)
 {
     if (binary->end && offset >= binary->end)
         return false;
-    uint64_t address = offset - binary->shift;
-    if (binary->layout && !pfl_elf_file_address(binary->layout, offset, &address))
+    *address = offset - binary->shift;
+    return !binary->layout || pfl_elf_file_address(binary->layout, offset, address);
+}
+
+bool pfl_binary_find(const struct pfl_binary *binary, uint64_t offset, struct pfl_symbol *symbol)
+{
+    uint64_t address;
+    if (!address_of(binary, offset, &address))
         return false;
     for (size_t i = 0; i < PFL_COUNT(binary->tables); i++) {
         const struct pfl_symbols *table = binary->tables[i];
@@ -206,18 +225,29 @@ int pfl_symbolizer_frames(struct pfl_symbolizer *symbolizer, const struct pfl_bi
                           uint64_t offset, enum pfl_detail detail,
                           const struct pfl_source_frame **frames, struct pfl_error *err)
 {
-    (void)detail, (void)err;
-    struct pfl_symbol symbol;
-    if (!pfl_binary_find(binary, offset, &symbol))
-        return 0;
-    symbolizer->frame = (struct pfl_source_frame){.name = symbol.name};
-    *frames = &symbolizer->frame;
-    return 1;
-}
+    struct pfl_symbol symbol = {0};
+    pfl_binary_find(binary, offset, &symbol);
+    pfl_frame_list *list = &symbolizer->frames;
+    list->count = 0;
 
-static void append_piece(const char *piece, size_t size, void *buffer)
-{
-    pfl_buffer_add(buffer, piece, size);
+    uint64_t address;
+    if (binary->dwarf && detail >= PFL_DETAIL_INLINES && address_of(binary, offset, &address)) {
+        pfl_prefetcher_wait(&symbolizer->prefetcher);
+        symbolizer->store.out_of_memory = false;
+        if (!symbolizer->has_lost_dwarf)
+            pfl_find_source_frames(binary->dwarf, address, symbol.name, detail, list);
+        symbolizer->has_lost_dwarf |= symbolizer->store.out_of_memory;
+        if (symbolizer->has_lost_dwarf)
+            return pfl_fail_memory(err);
+        /* The binary is the symbolizer's own. */
+        if (!binary->warning)
+            ((struct pfl_binary *)binary)->warning = binary->dwarf->warning;
+    }
+    if (!list->count && symbol.name &&
+        !PFL_VECTOR_PUSH(list, (struct pfl_source_frame){.name = symbol.name}))
+        return pfl_fail_memory(err);
+    *frames = list->items;
+    return (int)list->count;
 }
 
 const char *pfl_symbolizer_demangle(struct pfl_symbolizer *symbolizer, const char *name,
@@ -226,5 +256,5 @@ const char *pfl_symbolizer_demangle(struct pfl_symbolizer *symbolizer, const cha
     struct pfl_buffer *text = &symbolizer->demangled;
     text->size = 0;
     text->os_errno = 0;
-    return pfl_demangle(name, style, append_piece, text) ? pfl_buffer_text(text) : name;
+    return pfl_demangle(name, style, pfl_name_to_buffer, text) ? pfl_buffer_text(text) : name;
 }

@@ -193,7 +193,7 @@ static int push_uprobe(struct pfl_event_list *list, struct pfl_probe_request *re
     probe.path = path_for_kernel(&list->arena, path, fd);
     request->arguments = with_registers(&list->arena, request->arguments);
     int status =
-        probe.path && request->arguments ? pfl_elf_file_read(&probe.file, fd) : PFL_NO_MEMORY;
+        probe.path && request->arguments ? pfl_elf_file_read(&probe.file, fd, path) : PFL_NO_MEMORY;
     if (status < 0)
         status = status == PFL_NO_MEMORY ? pfl_fail_memory(err)
                                          : refuse(&probe, "the file is not valid ELF");

@@ -76,6 +76,8 @@ static const struct pfl_module *add(struct pfl_modules *modules, const struct pf
         entry->module = pfl_arena_copy(&modules->arena, &known, sizeof known);
         if (module->kind == PFL_MODULE_FILE && !note_file(modules, module))
             return NULL;
+    } else if (entry && module->users[0].pid != entry->module->module.users[0].pid) {
+        entry->module->module.users[1] = module->users[0];
     }
     return entry && entry->module ? &entry->module->module : NULL;
 }
@@ -131,6 +133,7 @@ const struct pfl_module *pfl_modules_add_user(struct pfl_modules *modules,
         module.inode = mmap->ino;
         module.inode_generation = mmap->ino_generation;
         module.deleted = mmap->filename[length] != '\0';
+        module.users[0] = (struct pfl_module_user){mmap->pid, mmap->addr, mmap->addr + mmap->len};
     }
     return add(modules, &module);
 }

@@ -14,6 +14,7 @@ int scene_set_up(void **state)
 {
     struct scene *scene = calloc(1, sizeof *scene);
     assert_non_null(scene);
+    unsetenv("DEBUGINFOD_URLS");
     const char *parent = getenv("TMPDIR") ? getenv("TMPDIR") : "/tmp";
     scene->folder = mkdtemp(pfl_arena_format(&scene->arena, "%s/perflens-XXXXXX", parent));
     assert_non_null(scene->folder);

@@ -5,6 +5,7 @@
 #include "binary/store.h"
 
 #include <fcntl.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 #include <sys/utsname.h>
 #include <unistd.h>
@@ -194,7 +195,7 @@ static int lowest_free_descriptor(void)
     return fd;
 }
 
-static void a_file_is_read_once_and_then_let_go(void **state)
+static void a_file_is_read_once_and_closed_with_the_symbolizer(void **state)
 {
     struct scene *scene = *state;
     struct pfl_module first = file_module(scene_write_elf(scene, "program", old_build()), "");
@@ -203,10 +204,43 @@ static void a_file_is_read_once_and_then_let_go(void **state)
     int free_before = lowest_free_descriptor();
     const struct pfl_binary *a = scene_load(scene, &first, NULL, PFL_BINARY_UNVERIFIED);
     const struct pfl_binary *b = pfl_symbolizer_load(scene->symbolizer, &second, NULL, NULL);
-    assert_int_equal(lowest_free_descriptor(), free_before);
     assert_int_equal(truncate(first.path, 0), 0);
     assert_string_equal(name_at(a, TEXT_AT), "old");
     assert_ptr_equal(name_at(a, TEXT_AT), name_at(b, TEXT_AT));
+    scene_reopen(scene);
+    assert_int_equal(lowest_free_descriptor(), free_before);
+}
+
+static void many_files_leave_descriptors_for_the_program(void **state)
+{
+    struct scene *scene = *state;
+    struct rlimit before;
+    assert_int_equal(getrlimit(RLIMIT_NOFILE, &before), 0);
+    assert_int_equal(setrlimit(RLIMIT_NOFILE, &(struct rlimit){64, before.rlim_max}), 0);
+    scene_reopen(scene);
+    for (int i = 0; i < 100; i++) {
+        const char *name = pfl_arena_format(&scene->arena, "%d", i);
+        struct pfl_module module = file_module(scene_write_elf(scene, name, old_build()), OLD_ID);
+        assert_string_equal(
+            name_at(pfl_symbolizer_load(scene->symbolizer, &module, NULL, NULL), TEXT_AT), "old");
+    }
+    assert_in_range(lowest_free_descriptor(), 0, 16);
+    assert_int_equal(setrlimit(RLIMIT_NOFILE, &before), 0);
+}
+
+static void a_file_that_has_changed_gives_no_more_bytes(void **state)
+{
+    struct scene *scene = *state;
+    struct pfl_store store = {0};
+    struct pfl_file_facts facts;
+    const char *path = scene_write_elf(scene, "program", old_build());
+    const struct pfl_elf_file *file = pfl_store_elf_file(&store, path, &facts, NULL);
+    char magic[SELFMAG];
+    assert_true(pfl_elf_file_copy(file, magic, 0, sizeof magic));
+    assert_memory_equal(magic, ELFMAG, SELFMAG);
+    assert_int_equal(truncate(path, 100), 0);
+    assert_false(pfl_elf_file_copy(file, magic, 0, sizeof magic));
+    pfl_store_free(&store);
 }
 
 static void a_module_may_change_after_its_prefetch(void **state)
@@ -302,7 +336,9 @@ int main(void)
         SCENE_TEST(a_reused_inode_is_told_by_its_generation),
         SCENE_TEST(the_machine_must_suit_the_architecture),
         SCENE_TEST(only_regular_files_at_absolute_paths_are_read),
-        SCENE_TEST(a_file_is_read_once_and_then_let_go),
+        SCENE_TEST(a_file_is_read_once_and_closed_with_the_symbolizer),
+        SCENE_TEST(many_files_leave_descriptors_for_the_program),
+        SCENE_TEST(a_file_that_has_changed_gives_no_more_bytes),
         SCENE_TEST(a_module_may_change_after_its_prefetch),
         SCENE_TEST(our_vdso_serves_only_its_own_kernel),
         SCENE_TEST(code_without_a_file),

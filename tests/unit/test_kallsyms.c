@@ -5,6 +5,7 @@
 #include "binary/store.h"
 
 #include <sys/utsname.h>
+#include <unistd.h>
 
 #define KERNEL_AT UINT64_C(0xffffffff81000000)
 #define MODULE_AT UINT64_C(0xffffffffc0002000)
@@ -251,6 +252,48 @@ static void the_running_kernel_serves_only_its_own_recordings(void **state)
     }
 }
 
+static void only_the_users_kallsyms_may_be_a_pipe(void **state)
+{
+    struct scene *scene = *state;
+    int ends[2];
+    assert_int_equal(pipe(ends), 0);
+    assert_int_equal(write(ends[1], listing, strlen(listing)), strlen(listing));
+    close(ends[1]);
+    struct pfl_module kernel = kernel_at(KERNEL_AT), disk = disk_at(MODULE_AT);
+    scene->origin.kallsyms = pfl_arena_format(&scene->arena, "/dev/fd/%d", ends[0]);
+    scene->origin.kernel_release = "another";
+    scene_load(scene, &kernel, NULL, PFL_BINARY_MISMATCH);
+
+    scene->options.kallsyms = scene->origin.kallsyms;
+    assert_string_equal(name_at(scene_load(scene, &kernel, NULL, PFL_BINARY_UNVERIFIED), KERNEL_AT),
+                        "startup");
+    assert_string_equal(
+        name_at(pfl_symbolizer_load(scene->symbolizer, &disk, &kernel, NULL), MODULE_AT),
+        "disk_read");
+    close(ends[0]);
+}
+
+static void a_vmlinux_must_be_the_recorded_kernel(void **state)
+{
+    struct scene *scene = *state;
+    struct made_elf made = {.build_id = "kern",
+                            .symtab = SYMBOLS({"_text", TEXT_AT, 0, STT_NOTYPE, STB_GLOBAL},
+                                              FUNCTION("schedule", TEXT_AT + 0x40, 8))};
+    scene->options.vmlinux = scene_write_elf(scene, "vmlinux", made);
+    struct pfl_module kernel = kernel_at(KERNEL_AT);
+    scene_load(scene, &kernel, NULL, PFL_BINARY_UNVERIFIED);
+    kernel.build_id = build_id_of("kern");
+    assert_string_equal(
+        name_at(scene_load(scene, &kernel, NULL, PFL_BINARY_VERIFIED), KERNEL_AT + 0x44),
+        "schedule");
+    kernel.build_id = build_id_of("else");
+    scene_load(scene, &kernel, NULL, PFL_BINARY_MISMATCH);
+    kernel = kernel_at(KERNEL_AT + 8);
+    scene_load(scene, &kernel, NULL, PFL_BINARY_MISMATCH);
+    kernel = kernel_at(0);
+    scene_load(scene, &kernel, NULL, PFL_BINARY_HIDDEN);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -262,6 +305,8 @@ int main(void)
         SCENE_TEST(the_old_cache_layout_is_read),
         SCENE_TEST(a_module_is_named_only_where_it_was),
         SCENE_TEST(a_module_file_names_its_text),
+        SCENE_TEST(only_the_users_kallsyms_may_be_a_pipe),
+        SCENE_TEST(a_vmlinux_must_be_the_recorded_kernel),
         SCENE_TEST(the_running_kernel_serves_only_its_own_recordings),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -1,0 +1,108 @@
+#include "binary/dwarf_file.h"
+
+#include "binary/dwarf_entry.h"
+
+#include <stdlib.h>
+
+enum {
+    WORK_PER_BYTE = 4,
+    WORK_PER_FILE = 1 << 20,
+};
+
+static const struct {
+    const char *plain, *split;
+} section_names[PFL_DEBUG_SECTION_COUNT] = {
+    [PFL_DEBUG_INFO] = {"info", "info.dwo"},
+    [PFL_DEBUG_ABBREV] = {"abbrev", "abbrev.dwo"},
+    [PFL_DEBUG_STR] = {"str", "str.dwo"},
+    [PFL_DEBUG_STR_OFFSETS] = {"str_offsets", "str_offsets.dwo"},
+    [PFL_DEBUG_ADDR] = {"addr"},
+    [PFL_DEBUG_ARANGES] = {"aranges"},
+    [PFL_DEBUG_RANGES] = {"ranges"},
+    [PFL_DEBUG_RNGLISTS] = {"rnglists", "rnglists.dwo"},
+    [PFL_DEBUG_LINE] = {"line"},
+    [PFL_DEBUG_LINE_STR] = {"line_str"},
+    [PFL_DEBUG_CU_INDEX] = {"cu_index"},
+};
+
+static const char *section_name(const struct pfl_dwarf *dwarf, enum pfl_dwarf_section section)
+{
+    const char *split = section_names[section].split;
+    return dwarf->is_split && split ? split : section_names[section].plain;
+}
+
+struct pfl_dwarf *pfl_dwarf_of(const struct pfl_elf_file *file,
+                               const struct pfl_debug_places *places)
+{
+    struct pfl_dwarf *dwarf = file->lazy->dwarf;
+    if (dwarf || !(dwarf = pfl_store_allocate(places->store, sizeof *dwarf)))
+        return dwarf;
+    dwarf->places = *places;
+    dwarf->file = file;
+    dwarf->is_split = !pfl_elf_file_debug_section(file, "info");
+    dwarf->allowance = WORK_PER_FILE;
+    return file->lazy->dwarf = dwarf;
+}
+
+void pfl_dwarf_free(struct pfl_dwarf *dwarf)
+{
+    if (!dwarf)
+        return;
+    for (size_t i = 0; i < PFL_DEBUG_SECTION_COUNT; i++)
+        pfl_section_close(&dwarf->sections[i]);
+    pfl_dwarf_free_abbreviations(dwarf);
+    pfl_table_free(&dwarf->names);
+    free(dwarf->units.items);
+}
+
+bool pfl_dwarf_damaged(struct pfl_dwarf *dwarf, enum pfl_dwarf_section section)
+{
+    pfl_dwarf_warn(dwarf,
+                   ".debug_%s of %s is damaged, or has changed since the file was opened: some "
+                   "inlined frames and lines are missing",
+                   section_name(dwarf, section), dwarf->file->path);
+    return false;
+}
+
+static void open_section(struct pfl_dwarf *dwarf, enum pfl_dwarf_section section)
+{
+    const char *name = section_name(dwarf, section);
+    int status = pfl_section_open(&dwarf->sections[section], dwarf->file,
+                                  pfl_elf_file_debug_section(dwarf->file, name));
+    dwarf->is_open[section] = true;
+    dwarf->allowance += WORK_PER_BYTE * dwarf->sections[section].size;
+    if (status == PFL_UNSUPPORTED)
+        pfl_dwarf_warn(dwarf, ".debug_%s of %s is compressed by neither zlib nor zstd", name,
+                       dwarf->file->path);
+    else if (pfl_dwarf_allocated(dwarf, status != PFL_NO_MEMORY) && status < 0)
+        pfl_dwarf_damaged(dwarf, section);
+}
+
+struct pfl_cursor pfl_dwarf_cursor(struct pfl_dwarf *dwarf, enum pfl_dwarf_section section,
+                                   uint64_t offset)
+{
+    if (!dwarf->is_open[section])
+        open_section(dwarf, section);
+    return pfl_cursor_at(&dwarf->sections[section], offset);
+}
+
+struct pfl_cursor pfl_dwarf_take_block(struct pfl_cursor *cursor, uint8_t *offset_size)
+{
+    uint64_t length = pfl_cursor_number(cursor, 4);
+    *offset_size = length == UINT32_MAX ? 8 : 4;
+    return pfl_cursor_split(cursor, length == UINT32_MAX ? pfl_cursor_number(cursor, 8) : length);
+}
+
+void *pfl_dwarf_keep(struct pfl_dwarf *dwarf, void *items, size_t size)
+{
+    void *copy = size ? pfl_arena_copy(&dwarf->places.store->arena, items, size) : NULL;
+    pfl_dwarf_allocated(dwarf, copy || !size);
+    free(items);
+    return copy;
+}
+
+void pfl_dwarf_index_ranges(struct pfl_dwarf *dwarf, struct pfl_range_index *index,
+                            pfl_range_list *list)
+{
+    pfl_dwarf_allocated(dwarf, pfl_range_index_build(index, list, &dwarf->places.store->arena));
+}

@@ -1,0 +1,122 @@
+/* One pass over a unit's entries finds the code of each function and inlined call, and the entries
+ * that lend their names to those within them. */
+#include "binary/dwarf_entry.h"
+
+#include <stdlib.h>
+
+/* An entry whose children are being read. Both numbers are 1 + an index, or 0. */
+struct open_entry {
+    uint32_t scope;     /* the innermost around the children */
+    uint32_t container; /* the entry's own */
+};
+
+struct scan {
+    struct pfl_dwarf_unit *unit;
+    struct pfl_cursor cursor;
+    PFL_VECTOR(struct open_entry) path;
+    PFL_VECTOR(struct pfl_dwarf_scope) scopes;
+    pfl_range_list code, containers;
+};
+
+static bool is_container(uint16_t tag)
+{
+    return tag == DW_TAG_namespace || tag == DW_TAG_module || tag == DW_TAG_class_type ||
+           tag == DW_TAG_structure_type || tag == DW_TAG_union_type ||
+           tag == DW_TAG_enumeration_type || tag == DW_TAG_subprogram;
+}
+
+static void check(struct scan *scan, bool is_allocated)
+{
+    if (!pfl_dwarf_allocated(scan->unit->dwarf, is_allocated))
+        pfl_cursor_fail(&scan->cursor);
+}
+
+/* Gives 1 + the index of the new scope, or 0 if it has no code. A callee's index is above its
+ * caller's, so that the innermost scope has the highest. */
+static uint32_t add_scope(struct scan *scan, const struct pfl_dwarf_abbreviation *abbreviation,
+                          uint32_t offset, uint32_t caller)
+{
+    struct pfl_dwarf_entry entry;
+    pfl_dwarf_read_attributes(scan->unit, &scan->cursor, abbreviation, &entry);
+    size_t count_before = scan->code.count;
+    pfl_dwarf_add_entry_ranges(scan->unit, &entry, &scan->code, (uint32_t)scan->scopes.count);
+    /* gcc gives some calls no code of their own, though the calls within them have some. */
+    if (scan->code.count == count_before && !caller)
+        return 0;
+    struct pfl_dwarf_scope scope = {
+        .entry = offset,
+        .caller = caller,
+        .call_file = (uint32_t)entry.fields[PFL_AT_CALL_FILE].number,
+        .call_line = (uint32_t)entry.fields[PFL_AT_CALL_LINE].number,
+    };
+    bool is_added = PFL_VECTOR_PUSH(&scan->scopes, scope);
+    check(scan, is_added);
+    if (!is_added)
+        scan->code.count = count_before;
+    return (uint32_t)scan->scopes.count;
+}
+
+static void enter(struct scan *scan, const struct pfl_dwarf_abbreviation *abbreviation,
+                  uint32_t offset)
+{
+    struct open_entry open = {
+        .scope = scan->path.count ? scan->path.items[scan->path.count - 1].scope : 0};
+    if (abbreviation->tag == DW_TAG_subprogram)
+        open.scope = 0;
+    if ((abbreviation->tag == DW_TAG_subprogram && abbreviation->has_code) ||
+        (abbreviation->tag == DW_TAG_inlined_subroutine && open.scope))
+        open.scope = add_scope(scan, abbreviation, offset, open.scope);
+    else
+        pfl_dwarf_skip_attributes(scan->unit, &scan->cursor, abbreviation);
+    if (!abbreviation->has_children)
+        return;
+
+    if (!scan->unit->is_c && is_container(abbreviation->tag)) {
+        struct pfl_range children = {scan->cursor.at, scan->cursor.end, .value = offset};
+        check(scan, PFL_VECTOR_PUSH(&scan->containers, children));
+        open.container = (uint32_t)scan->containers.count;
+    }
+    check(scan, PFL_VECTOR_PUSH(&scan->path, open));
+}
+
+/* Most containers are declarations with nothing but parameters in them, and are dropped. */
+static void leave(struct scan *scan, uint64_t last_named)
+{
+    uint32_t container = scan->path.items[--scan->path.count].container;
+    if (!container)
+        return;
+    struct pfl_range *children = &scan->containers.items[container - 1];
+    children->end = scan->cursor.at;
+    if (last_named < children->start)
+        scan->containers.count = container - 1;
+}
+
+void pfl_dwarf_index_unit(struct pfl_dwarf_unit *unit)
+{
+    if (unit->is_indexed)
+        return;
+    unit->is_indexed = true;
+    struct scan scan = {unit, .cursor = pfl_dwarf_entry_cursor(unit, unit->first_entry)};
+    pfl_cursor_load(&scan.cursor, scan.cursor.end - scan.cursor.at);
+    for (uint64_t last_named = 0; scan.cursor.at < scan.cursor.end;) {
+        uint64_t offset = scan.cursor.at;
+        const struct pfl_dwarf_abbreviation *abbreviation =
+            pfl_dwarf_next_entry(unit, &scan.cursor);
+        if (abbreviation) {
+            if (is_container(abbreviation->tag))
+                last_named = offset;
+            enter(&scan, abbreviation, (uint32_t)(offset - unit->offset));
+        } else if (scan.path.count) {
+            leave(&scan, last_named);
+        }
+    }
+    if (scan.cursor.has_failed)
+        pfl_dwarf_damaged(unit->dwarf, PFL_DEBUG_INFO);
+
+    free(scan.path.items);
+    unit->scopes = PFL_DWARF_KEEP(unit->dwarf, &scan.scopes);
+    if (!unit->scopes || scan.cursor.has_failed)
+        scan.code.count = 0;
+    pfl_dwarf_index_ranges(unit->dwarf, &unit->scopes_by_address, &scan.code);
+    pfl_dwarf_index_ranges(unit->dwarf, &unit->containers, &scan.containers);
+}

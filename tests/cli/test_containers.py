@@ -1,0 +1,82 @@
+"""Binaries that are not at their recorded path: in a mount namespace, deleted or replaced."""
+
+import contextlib
+import os
+import shutil
+import subprocess
+import time
+
+import pytest
+
+from support import FIXTURES, compile_program, parse_folded, perf_record, perflens, run
+
+pytestmark = pytest.mark.usefixtures("needs_perf")
+
+# Where the build ids are: nowhere, in the header, or in each mapping.
+ID_FLAGS = ["--no-buildid", "--no-buildid-cache", "--buildid-mmap"]
+
+
+@pytest.fixture
+def programs(tmp_path):
+    return [compile_program(FIXTURES / "binary/spin.c", tmp_path / name, f"-DNAME={name}_work",
+                            "-Wl,--build-id") for name in ["inside", "outside"]]
+
+
+@pytest.fixture
+def contained(programs):
+    """A command that runs the inside program at the path of the outside one."""
+    if run("unshare", "-rm", "mount", "--bind", *programs, status=None).returncode:
+        pytest.skip("mount namespaces are not allowed")
+    return ["unshare", "-rm", "sh", "-c", 'mount --bind "$0" "$1" && exec "$1" "$2"', *programs]
+
+
+@contextlib.contextmanager
+def running(*command, program):
+    with subprocess.Popen(command) as process:
+        try:
+            while not os.path.samefile(f"/proc/{process.pid}/exe", program):
+                time.sleep(0.005)
+            yield process.pid
+        finally:
+            process.kill()
+
+
+def record(folder, *arguments):
+    return perf_record(folder / "perf.data", "-e", "cpu-clock:u", *arguments)
+
+
+def work_names(*arguments):
+    result = perflens("fold", *arguments)
+    return {stack[-1] for stack in parse_folded(result.stdout) if stack[-1].endswith("_work")}
+
+
+@pytest.mark.parametrize("ids", ID_FLAGS)
+def test_a_living_container_gives_its_own_names(programs, contained, tmp_path, ids):
+    with running(*contained, "60000", program=programs[0]) as pid:
+        recording = record(tmp_path, ids, "-p", pid, "sleep", "0.1")
+        assert work_names(recording) == {"inside_work"}
+
+
+@pytest.mark.parametrize("ids", [*ID_FLAGS, "--buildid-all"])
+def test_an_ended_container_never_gives_the_outside_names(programs, contained, tmp_path, ids):
+    if run("stat", "-fc", "%T", tmp_path).stdout.startswith("overlay"):
+        pytest.skip("inodes prove nothing on overlayfs")
+    assert "outside_work" not in work_names(record(tmp_path, ids, *contained, "50"))
+
+
+def test_an_ended_container_is_named_below_symfs(programs, contained, tmp_path):
+    recording = record(tmp_path, "--buildid-mmap", *contained, "50")
+    place = tmp_path / "root" / programs[1].relative_to("/")
+    place.parent.mkdir(parents=True)
+    shutil.copy(programs[0], place)
+    assert work_names(recording, "--symfs", tmp_path / "root") == {"inside_work"}
+
+
+@pytest.mark.parametrize("ids", ID_FLAGS[:2])
+def test_a_replaced_binary_is_named_while_it_runs(programs, tmp_path, ids):
+    inside, outside = programs
+    with running(inside, "60000", program=inside) as pid:
+        os.replace(outside, inside)
+        recording = record(tmp_path, ids, "-p", pid, "sleep", "0.1")
+        assert work_names(recording) == {"inside_work"}
+    assert work_names(recording) == set()
