@@ -11,10 +11,13 @@
         size_t count, capacity; \
     }
 
+/* NOLINTNEXTLINE(bugprone-sizeof-expression): the items may well be pointers. */
+#define PFL_ITEM_SIZE(vector) (sizeof *(vector)->items)
+
 /* These are false, and change nothing, when memory runs out. Items may move. */
 #define PFL_VECTOR_RESERVE(vector, wanted) \
     ((wanted) <= (vector)->capacity ||     \
-     pfl_vector_grow(&(vector)->items, &(vector)->capacity, wanted, sizeof *(vector)->items))
+     pfl_vector_grow(&(vector)->items, &(vector)->capacity, wanted, PFL_ITEM_SIZE(vector)))
 #define PFL_VECTOR_PUSH(vector, ...)                    \
     (PFL_VECTOR_RESERVE(vector, (vector)->count + 1) && \
      ((vector)->items[(vector)->count++] = (__VA_ARGS__), true))
