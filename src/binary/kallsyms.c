@@ -113,7 +113,7 @@ bool pfl_kallsyms_parse(struct pfl_kallsyms *kallsyms, char *text, size_t size)
         if (!end)
             end = text_end;
         next = end + 1;
-        if (end > line && end[-1] == '\r')
+        while (end > line && (unsigned char)end[-1] <= ' ')
             end--;
         *end = '\0';
         if (!parse_line(kallsyms, line, end))
