@@ -181,9 +181,10 @@ static void add_recording(struct info *info)
     }
     add_line(out, "Writer's version", pfl_reader_perf_version(reader));
     const struct pfl_container *container = pfl_reader_container(reader);
+    const struct pfl_compression *compression = pfl_reader_compression(reader);
     add_label(out, "Format");
     pfl_buffer_format(out, "%s, %s-endian%s\n", format_name(container), byte_order_name(container),
-                      pfl_reader_compression(reader) ? ", zstd" : "");
+                      compression && compression->type ? ", zstd" : "");
     add_line(out, "Started", start_time(info, (char[PFL_WALL_TIME_SIZE]){0}));
     const struct pfl_time_span *span = pfl_summary_span(info->summary);
     if (span) {

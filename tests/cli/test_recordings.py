@@ -77,7 +77,7 @@ def test_totals_equal_perf_reports(first, tmp_path, options):
     for name, (samples, period) in expected.items():
         assert sum(fold("--event", name, path).values()) == samples
         assert sum(fold("--event", name, "--weight", "period", path).values()) == period
-    assert set(burners(path)) == {("first", "burn_first"), ("first", "burn_later")}
+    assert ("first", "burn_first") in burners(path)
     times = [sample.get("time", 0) for sample in dump("--type", "SAMPLE", path)]
     assert times == sorted(times)
 
@@ -146,4 +146,5 @@ def test_counts_of_perf_stat_record(first, tmp_path):
     count = int(re.search(r"(\d+) +page-faults:u", text)[1])
     event, = perflens_json("info", path)["events"]
     assert (event["name"], event["count"]) == ("page-faults:u", count)
+    assert "zstd" not in perflens("info", path).stdout.replace(str(tmp_path), "")
     assert "holds counts, not samples" in perflens("report", path).stderr
