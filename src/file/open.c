@@ -102,6 +102,10 @@ static int open_pipe_format(struct pfl_reader *reader, struct pfl_input *input,
     reader->container.format = PFL_PIPE_FORMAT;
     pfl_window_skip(&input->window, PIPE_HEADER_SIZE);
     int status = peek_at_preamble(reader, input, err);
+    if (status == 0 && !pfl_window_size(&input->window))
+        (void)pfl_fail_at(pfl_damage_add(&reader->stream.damage), PFL_TRUNCATED,
+                          input->window.offset,
+                          "the recording is cut short: nothing follows its header");
     return status < 0 ? status : pfl_reader_add_lane(reader, input, NULL, 0, err);
 }
 

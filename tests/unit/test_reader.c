@@ -194,15 +194,14 @@ static void an_overlong_compressed2_record_is_read(void **state)
 static void check_cut(const struct made_file *file, size_t size)
 {
     if (size < file->records_offset) {
-        /* Nothing can be said of the header, except that it must not pass for more than it is. */
         void *bytes = copy_exactly(file->whole.out.bytes, size);
         struct pfl_error err;
         struct pfl_reader *reader = pfl_reader_open_memory(bytes, size, NULL, &err);
-        if (reader)
-            assert_true(file->is_pipe);
+        const size_t pipe_attr_end = 16 + 88;
+        if (file->is_pipe && size >= 16)
+            assert_int_equal(count_in_order(reader, size == pipe_attr_end ? NULL : "cut short"), 0);
         else
-            assert_int_equal(err.cause, size ? PFL_TRUNCATED : PFL_WRONG_FORMAT);
-        pfl_reader_close(reader);
+            assert_int_equal(reader ? 0 : err.cause, size ? PFL_TRUNCATED : PFL_WRONG_FORMAT);
         free(bytes);
         return;
     }
