@@ -62,16 +62,17 @@ static void set_live(struct pfl_history *history, struct thread *thread, bool is
     thread->is_live = is_live;
 }
 
-static const char *stand_in_comm(struct pfl_history *history, uint32_t pid, uint32_t tid)
+/* Some recordings of Linux 3.8 give the idle task another's pid. */
+static const char *stand_in_comm(struct pfl_history *history, uint32_t tid)
 {
     char comm[16];
     snprintf(comm, sizeof comm, ":%" PRId32, (int32_t)tid);
-    return pfl_pool_string(&history->comms, pid == 0 && tid == 0 ? "swapper" : comm);
+    return pfl_pool_string(&history->comms, tid == 0 ? "swapper" : comm);
 }
 
 struct thread *pfl_history_add_thread(struct pfl_history *history, uint32_t pid, uint32_t tid)
 {
-    struct thread fresh = {.visible = {pid, tid, stand_in_comm(history, pid, tid)}};
+    struct thread fresh = {.visible = {pid, tid, stand_in_comm(history, tid)}};
     struct process *process = PFL_TABLE_GET(&history->processes, struct process, &pid);
     struct thread *thread = process && fresh.visible.comm
                                 ? PFL_TABLE_GET(&history->threads, struct thread, &fresh.key)
@@ -121,7 +122,7 @@ static bool apply_fork(struct pfl_history *history, const struct pfl_record *rec
     if (!was_running || !child->has_comm) {
         child->has_comm = parent.has_comm;
         child->visible.comm =
-            parent.has_comm ? parent.visible.comm : stand_in_comm(history, task->pid, task->tid);
+            parent.has_comm ? parent.visible.comm : stand_in_comm(history, task->tid);
     }
     if (!was_running && task->pid != task->ppid) {
         struct process *process = process_at(history, child->process);
@@ -180,7 +181,10 @@ static bool apply_kernel_mmap(struct pfl_history *history, const struct pfl_mmap
         return false;
     struct pfl_mapping mapping = mapping_of(mmap->addr, mmap->len, module);
     if (module->kind == PFL_MODULE_KERNEL) {
-        history->whole_kernel.module = module;
+        /* A kernel in the upper half has no code in the lower, but an imprecise sample may pair
+         * its mode with an address of the user's. */
+        uint64_t lowest = mmap->pgoff & UINT64_C(1) << 63;
+        history->whole_kernel = mapping_of(lowest, UINT64_MAX, module);
         history->kernel_epoch = ++history->epoch;
         /* Old perf has the kernel cover its modules too, and may list them first. */
         if (history->kernel_space)

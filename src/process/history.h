@@ -69,7 +69,7 @@ PFL_INLINE const struct pfl_mapping *pfl_history_find(struct pfl_history *histor
     if (mode != PFL_CPUMODE_KERNEL)
         return NULL;
     const struct pfl_mapping *mapping = pfl_space_find(history->kernel_space, address);
-    return mapping ? mapping : &history->whole_kernel;
+    return mapping || address < history->whole_kernel.start ? mapping : &history->whole_kernel;
 }
 
 #endif

@@ -99,6 +99,7 @@ static void threads_share_mappings_until_the_last_exits(void **state)
     ASSERT_MODULE(1, TEXT, "program");
     ASSERT_COMM(1, 4, ":4");
     ASSERT_COMM(0, 0, "swapper");
+    ASSERT_COMM(1, 0, "swapper");
 }
 
 static void a_reused_pid_is_another_process(void **state)
@@ -137,6 +138,12 @@ static void kernel_code_comes_and_goes(void **state)
     APPLY(*state, KSYMBOL, .ksymbol = {0xb000, 16, 1, PFL_KSYMBOL_UNREGISTER, "program"});
     ASSERT_MODULE(0, 0xb00f, "[kernel.kallsyms]");
     ASSERT_MODULE(1, 0x9000, "nothing");
+
+    const uint64_t high = 0xffffffff81000000;
+    APPLY(*state, MMAP,
+          .mmap = {.pid = PFL_NO_ID, .addr = high, .pgoff = high, .filename = "[kernel.kallsyms]"});
+    ASSERT_MODULE(0, high - 1, "[kernel.kallsyms]");
+    ASSERT_MODULE(0, 0x7f0000000000, "nothing");
 }
 
 /* Against an array with an entry for each page, over forks. */
