@@ -4,6 +4,9 @@ import struct
 
 KERNEL, USER, EXEC_OR_SYNTHESIZED = 1, 2, 1 << 13
 KERNEL_TEXT = 0xffffffff81000000
+# Features: a number and its content.
+OTHER_KERNEL = 4, struct.pack("<I64s", 64, b"3.2.0-other")
+DIRECTORY = 24, struct.pack("<Q", 1)
 
 
 def record(kind, misc, body):
@@ -48,11 +51,11 @@ def sample(pid, time, *chain, period=1, cpu=0):
                                        period, len(chain) + 1, marker, *chain))
 
 
-def recording(*records, is_directory=False):
+def recording(*records, feature=None):
     """A finished file of cpu-clock, with IP, TID, TIME, CALLCHAIN, CPU and PERIOD."""
     data = b"".join(records)
     attr = struct.pack("<IIQQQQQ32x", 1, 64, 0, 1, 0x1a7, 0, 1 << 18)
     header = struct.pack("<8s6Q16xQ24x", b"PERFILE2", 104, 80, 104, 80, 184, len(data),
-                         is_directory << 24)
-    version = struct.pack("<QQQ", 184 + len(data) + 16, 8, 1) if is_directory else b""
-    return header + attr + data + version
+                         1 << feature[0] if feature else 0)
+    ending = struct.pack("<QQ", 200 + len(data), len(feature[1])) + feature[1] if feature else b""
+    return header + attr + data + ending

@@ -1,5 +1,6 @@
 """Recordings of other machines and other versions of perf, against their known answers."""
 
+import gzip
 import json
 import re
 from collections import Counter
@@ -89,3 +90,21 @@ def test_leaves_are_named_as_on_the_recording_machine(corpus, name):
     for stack, count in fold("--symfs", (corpus / name).parent / "root", corpus / name).items():
         leaves[stack[-1]] += count
     assert expected and {leaf: leaves[leaf] for leaf in expected} == expected
+
+
+@pytest.mark.parametrize("name", ["callchain.data", "pipe.data", "zstd.data"])
+def test_kernel_stacks_are_those_of_the_recording_machine(corpus, name, tmp_path):
+    kallsyms = tmp_path / "kallsyms"
+    kallsyms.write_bytes(gzip.decompress((corpus / "s390x/kallsyms.gz").read_bytes()))
+    samples = (corpus / f"s390x/{name}.script.txt").read_text().split("\n\n")
+    chains = [re.findall(r" (\S+)\+0x\S+ \(\[kernel", sample) for sample in samples]
+    expected = Counter(("tree", *reversed(chain)) for chain in chains if chain)
+    stacks = fold("--kallsyms", kallsyms, corpus / "s390x" / name)
+    assert expected and {stack: stacks.get(stack) for stack in expected} == expected
+
+
+def test_counts_are_those_of_perf_stat_report(corpus):
+    text = (corpus / "s390x/stat.data.stat-report.txt").read_text()
+    for event in perflens_json("info", corpus / "s390x/stat.data")["events"]:
+        count = f"{event['count'] / 1e6:.2f} msec" if event["unit"] == "ns" else event["count"]
+        assert re.search(f" {count} +{event['name']} ", text)

@@ -8,8 +8,8 @@ import unicodedata
 
 import pytest
 
-from made import (EXEC_OR_SYNTHESIZED, KERNEL_TEXT, comm, exit_of, fork, kernel, lost, mmap,
-                  recording, sample)
+from made import (DIRECTORY, EXEC_OR_SYNTHESIZED, KERNEL_TEXT, OTHER_KERNEL, comm, exit_of, fork,
+                  kernel, lost, mmap, recording, sample)
 from support import dump, fold, perflens, perflens_json
 
 COMMANDS = ["info", "dump", "report", "fold"]
@@ -61,7 +61,8 @@ def test_a_mapping_cuts_into_another(write):
     assert {row["symbol"] for row in rows(path)} == {"[a]+0x900", "[d]+0x100", "[b]+0x900"}
 
 
-@pytest.mark.parametrize("ending, is_hidden", [("\n", False), ("\r\n\r\n", False), ("\n", True)])
+@pytest.mark.parametrize("ending, is_hidden", [
+    ("\n", False), ("\r\n\r\n", False), (" \t\n", False), ("\n", True)])
 def test_kallsyms(write, ending, is_hidden):
     path = write(recording(kernel(), *TASKS, sample(5, 1, KERNEL_TEXT + 0x110)))
     lines = [f"{0 if is_hidden else KERNEL_TEXT + 0x100 * index:016x} T {name}"
@@ -69,6 +70,12 @@ def test_kallsyms(write, ending, is_hidden):
     result = perflens("report", "--kallsyms", write(ending.join(lines).encode(), "kallsyms"), path)
     assert (f"{KERNEL_TEXT + 0x110:#x}" if is_hidden else "schedule") in result.stdout
     assert ("perflens: [kernel.kallsyms]: " in result.stderr) == is_hidden
+
+
+def test_this_kernel_lends_no_names_to_another(write):
+    path = write(recording(kernel(), sample(5, 1, KERNEL_TEXT + 0x110), feature=OTHER_KERNEL))
+    assert rows(path)[0]["symbol"] == hex(KERNEL_TEXT + 0x110)
+    assert "is not of the recorded kernel" in perflens("report", path).stderr
 
 
 def test_report_by_keys_and_children(simple):
@@ -151,7 +158,7 @@ def test_statuses_and_output_files(command, simple, write, tmp_path):
 
 
 def test_a_directory_is_merged_and_its_gaps_are_named(write, tmp_path):
-    head = write(recording(*TASKS, is_directory=True), "data")
+    head = write(recording(*TASKS, feature=DIRECTORY), "data")
     write(SAMPLES[1], "data.0")
     write(b"", "data.1")
     write(SAMPLES[0] + SAMPLES[2], "data.2")
