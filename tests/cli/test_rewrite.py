@@ -1,0 +1,317 @@
+"""rewrite, on made recordings and on those of perf."""
+
+import os
+import random
+import re
+import resource
+import shutil
+import signal
+import struct
+import subprocess
+
+import pytest
+
+import perf_data as made
+from perf_data import Event, Made, features_of, kernel_records, records_of
+from support import BUILD, PERFLENS, dump, parse_folded, perf_record, perflens, perflens_json, run
+
+FORMS = [[], ["-z"], ["--pipe"], ["--pipe", "-z"]]
+
+
+def rewrite(source, *options, status=0):
+    """The output, and what was said."""
+    output = source.with_name(source.name + ".out")
+    return output, perflens("rewrite", "-o", output, *options, source, status=status).stderr
+
+
+def weights(path, *options):
+    return parse_folded(perflens("fold", *options, path).stdout)
+
+
+def perf_sample_count(path):
+    if not shutil.which("perf"):
+        pytest.skip("perf is not installed")
+    result = run("perf", "script", "-G", "-F", "tid", "-i", path)
+    assert "out of order" not in result.stderr
+    return len(result.stdout.split())
+
+
+def family(*events, rest=lambda recording, step: b"", order="<"):
+    """A parent, and a child that inherits its mapping and is renamed halfway."""
+    recording = Made(*events, order=order)
+    recording.comm(1, 1, "parent")
+    recording.mmap(2, 1, 0x1000, "/missing/program")
+    recording.fork(3, 2, 1)
+    for step in range(1, 101):
+        if step == 50:
+            recording.comm(step * 10**7 - 1, 2, "child")
+        recording.sample(step * 10**7, pid=1 + step % 2, cpu=step % 3, period=step,
+                         rest=rest(recording, step))
+        if step % 10 == 0:
+            recording.add(made.ROUND)
+    recording.mmap(10**10, 1, 0x1000, "/missing/later")
+    return recording
+
+
+def group():
+    fields = made.USUAL | made.READ
+    events = [Event(id, config, sample_type=fields, read_format=0xc)
+              for id, config in [(1, 0), (2, 2)]]
+    return family(*events, rest=lambda recording, step:
+                  recording.pack("5Q", 2, step * step * 1000, 1, step // 3 * 7, 2))
+
+
+def deferred():
+    """Each user part comes after the other thread's next sample."""
+    def chain(recording, step):
+        if step > 1:
+            body = recording.pack("Q", step - 1) + recording.numbers(0x1010, *[0x1020] * (step % 4))
+            recording.sideband(made.DEFERRED, body, step * 10**7 + 1, pid=2 - step % 2)
+        return recording.numbers(made.CONTEXT_KERNEL, 2**63, made.CONTEXT_DEFERRED, step)
+
+    return family(Event(1, sample_type=made.USUAL | made.CALLCHAIN,
+                        flags=(made.SAMPLE_ID_ALL, made.DEFER_CALLCHAIN)), rest=chain)
+
+
+def test_example_builds_a_recording_that_perf_reads(tmp_path):
+    run(BUILD / "examples/write_recording", tmp_path / "made")
+    assert weights(tmp_path / "made") == {("made-up", "[made-up]"): 10**8}
+    assert perf_sample_count(tmp_path / "made") == 100
+
+
+@pytest.mark.parametrize("form", FORMS, ids=" ".join)
+def test_nothing_is_lost_there_and_back(tmp_path, form):
+    recording = family(Event(1, tail=bytes(88) + b"newest!!" + bytes(16)))
+    recording.add(40, b"kernel's" + bytes(32))
+    recording.add(999, b"a user's")
+    recording.features[200] = b"odd size!"
+    source = recording.save(tmp_path / "made")
+    there, said = rewrite(source, *form)
+    back, _ = rewrite(there)
+    assert said == ""
+    assert [record for *_, record in records_of(back)] == recording.records
+    assert features_of(back)[200] == b"odd size!"
+    assert perflens_json("info", back)["events"][0]["attr"]["size"] == 160
+    assert b"newest!!" in back.read_bytes()
+
+
+def test_standard_input_to_standard_output(tmp_path):
+    source = family().save(tmp_path / "made")
+    piped = perflens("rewrite", "-o", "-", "-", input=source.read_bytes(), text=False).stdout
+    perflens("rewrite", "-o", tmp_path / "back", "-", input=piped, text=False)
+    assert kernel_records(tmp_path / "back") == kernel_records(source)
+
+
+@pytest.mark.parametrize("form", FORMS[::2], ids=" ".join)
+def test_pipe_that_describes_itself_late(tmp_path, form):
+    source, _ = rewrite(family().save(tmp_path / "made"), "--pipe")
+    late = Made()
+    late.add(made.HEADER_ATTR, late.attr(Event(2, config=2)) + late.pack("Q", 2))
+    late.add(made.HEADER_FEATURE, late.pack("Q", 200) + b"late one")
+    late.add(made.BUILD_ID, late.pack("i", -1) + b"\x07" * 20 + bytes(4) + b"/a/file\0" + bytes(4), 2)
+    late.sample(10**11, id=2)
+    source.write_bytes(source.read_bytes() + b"".join(late.records))
+    back, _ = rewrite(rewrite(source, *form)[0])
+    events = perflens_json("info", back)["events"]
+    assert [(event["name"], event["samples"]) for event in events] == [
+        (event["name"], event["samples"]) for event in perflens_json("info", source)["events"]]
+    assert features_of(back)[200] == b"late one"
+    assert features_of(back)[2].count(b"/a/file") == 1
+    assert perf_sample_count(back) == 101
+
+
+@pytest.mark.parametrize("make", [family, group, deferred])
+@pytest.mark.parametrize("wanted", ["--pid 2", "--tid 1", "--comm child", "--comm parent", "--cpu 1",
+                                    "--time 0.3,0.6", "--time 0.3,0.6 --comm child"])
+def test_filtered_file_folds_as_the_filter_does(tmp_path, make, wanted):
+    source = make().save(tmp_path / "made")
+    output, _ = rewrite(source, *wanted.split())
+    expected = weights(source, *wanted.split())
+    assert weights(output) == expected != weights(source)
+    assert any("[program]" in stack for stack in expected)
+    times = [sample["time"] for sample in dump("--type", "SAMPLE", output)]
+    assert features_of(output)[21] == struct.pack("<QQ", times[0], times[-1])
+
+
+@pytest.mark.parametrize("wanted", ["", "--time 0.3,0.6", "--comm child"])
+def test_one_member_of_a_group(tmp_path, wanted):
+    source = group().save(tmp_path / "made")
+    wanted = ["--event", "page-faults", *wanted.split()]
+    assert weights(rewrite(source, *wanted)[0]) == weights(source, *wanted) != {}
+
+
+def test_filter_drops_what_no_sample_needs(tmp_path):
+    output, _ = rewrite(family().save(tmp_path / "made"), "--time", ",0.5")
+    assert b"/missing/later" not in output.read_bytes()
+    output, _ = rewrite(deferred().save(tmp_path / "made"), "--time", "0.3,0.39")
+    assert len(dump("--type", "CALLCHAIN_DEFERRED", output)) == 10
+
+
+def test_losses_stay_counted_once(tmp_path):
+    recording = family(Event(1, read_format=0x10))
+    recording.sideband(made.LOST, recording.pack("QQ", 1, 30), 10**10)
+    recording.sideband(made.LOST_SAMPLES, recording.pack("Q", 32), 0)
+    source = recording.save(tmp_path / "made")
+    for options in [], ["--pid", "2"], ["--time", ",0.5"]:
+        assert perflens_json("info", rewrite(source, *options)[0])["lost"] == 32
+
+
+def check_rounds(path):
+    """Returns the size of the largest."""
+    promised = previous = latest = size = largest = 0
+    for _, type, record in records_of(path):
+        size += len(record)
+        largest = max(largest, size)
+        if type == made.ROUND:
+            promised, previous, size = previous, latest, 0
+        elif type == made.SAMPLE:
+            [when] = struct.unpack_from("<Q", record, 32)
+            assert when >= promised
+            latest = max(latest, when)
+    return largest
+
+
+def bulky(times):
+    recording = Made(Event(1, sample_type=made.USUAL | made.RAW))
+    noise = random.Random(1).randbytes(70000)
+    for when in times:
+        recording.sample(when, rest=recording.pack("I", 4092) + noise[when % 60000:][:4092])
+    return recording
+
+
+def test_file_without_rounds_gets_small_ones(tmp_path):
+    source = bulky([*range(1, 5000, 2), *range(2, 5000, 2)]).save(tmp_path / "made")
+    output, _ = rewrite(source)
+    assert check_rounds(output) < 300_000
+    assert sorted(kernel_records(output)) == sorted(kernel_records(source))
+
+
+def test_directory_becomes_one_file(tmp_path):
+    head = bulky([])
+    head.features[24] = head.pack("Q", 1)
+    (tmp_path / "folder").mkdir()
+    head.save(tmp_path / "folder/data")
+    for part in range(3):
+        records = bulky(range(1 + part, 601, 3)).records
+        (tmp_path / f"folder/data.{part}").write_bytes(b"".join(records))
+    output, _ = rewrite(tmp_path / "folder", "-z")
+    assert perf_sample_count(output) == 600
+    output, _ = rewrite(output)
+    assert kernel_records(output) == bulky(range(1, 601)).records
+    assert check_rounds(output) < 300_000
+    assert not {24, 27} & features_of(output).keys()
+
+
+@pytest.mark.parametrize("type", [1, 2], ids=["software", "tracepoint"])
+@pytest.mark.parametrize("form", FORMS, ids=" ".join)
+def test_killed_recording_becomes_whole(tmp_path, type, form):
+    recording = family(Event(1, type=type, sample_type=made.USUAL | made.RAW),
+                       rest=lambda recording, step: recording.pack("I12x", 12))
+    source = recording.save(tmp_path / "made", killed=True)
+    os.truncate(source, source.stat().st_size - 5)
+    output, said = rewrite(source, *form, status=3)
+    assert "unfinished" in said and ("formats are missing" in said) == (type == 2)
+    assert perflens_json("info", output)["complete"]
+    assert perf_sample_count(output) == 100
+
+
+def test_big_endian_becomes_native(tmp_path):
+    output, _ = rewrite(family(order=">").save(tmp_path / "made"))
+    assert [record for *_, record in records_of(output)] == family().records
+
+
+@pytest.mark.parametrize("what", ["feature 200", "record of type 999", "RAW data"])
+def test_unknown_bytes_are_not_swapped(tmp_path, what):
+    raw = b"unknown data" if what == "RAW data" else bytes(12)
+    recording = family(Event(1, sample_type=made.USUAL | made.RAW), order=">",
+                       rest=lambda recording, step: recording.pack("I", 12) + raw)
+    if what == "feature 200":
+        recording.features[200] = b"unknown!"
+    elif what == "record of type 999":
+        recording.add(999, b"unknown!")
+    source = recording.save(tmp_path / "made")
+    output, said = rewrite(source, status=1)
+    assert what in said and "byte order" in said and not output.exists()
+    output, said = rewrite(source, "--compat")
+    assert "dropped" in said and b"unknown" not in output.read_bytes()
+    assert weights(output) == weights(source)
+
+
+def test_feature_too_large_for_a_pipe(tmp_path):
+    recording = family()
+    recording.features[200] = b"x" * 65520
+    source = recording.save(tmp_path / "made")
+    assert "feature 200 has 65520 bytes" in rewrite(source, "--pipe", status=1)[1]
+
+
+@pytest.mark.parametrize("form", FORMS, ids=" ".join)
+def test_compat_lists_what_it_drops(tmp_path, form):
+    recording = deferred()
+    recording.events[0].tail = bytes(64) + b"config3!"
+    recording.add(999, b"a user's")
+    recording.features[200] = b"unknown!"
+    source = recording.save(tmp_path / "made")
+    output, said = rewrite(source, "--compat", *form)
+    assert "settings of cpu-clock" in said and "1 record of type 999" in said
+    assert ("feature 200" in said) == ("--pipe" in form)
+    # The last sample's user part never came.
+    assert weights(output, "--time", ",0.99") == weights(source, "--time", ",0.99")
+    assert perf_sample_count(output) == 100
+
+
+def test_output_is_private_and_as_old_as_the_input(tmp_path):
+    source = family().save(tmp_path / "made")
+    os.utime(source, ns=(0, 10**18 + 5))
+    output, _ = rewrite(source)
+    assert output.stat().st_mode & 0o777 == 0o600
+    assert output.stat().st_mtime_ns == source.stat().st_mtime_ns
+
+
+def test_wrong_usage(tmp_path):
+    source = family().save(tmp_path / "made")
+    before = source.read_bytes()
+    (tmp_path / "link").symlink_to(source)
+    assert "replace the input" in perflens("rewrite", "-o", tmp_path / "link", source,
+                                           status=2).stderr
+    assert "-o PATH" in perflens("rewrite", source, status=2).stderr
+    assert "1 to 22" in rewrite(source, "-z23", status=2)[1]
+    assert "no event" in rewrite(source, "--event", "none", status=2)[1]
+    assert "cannot seek" in perflens("rewrite", "-o", "/dev/stdout", source, status=2).stderr
+    assert source.read_bytes() == before and len(list(tmp_path.iterdir())) == 2
+
+
+def test_failed_write_leaves_the_earlier_output(tmp_path):
+    source = family().save(tmp_path / "made")
+    (tmp_path / "out").write_text("earlier")
+    result = perflens("rewrite", "-o", tmp_path / "out", source, status=1,
+                      preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (1000, 1000)))
+    assert "cannot write" in result.stderr
+    assert (tmp_path / "out").read_text() == "earlier" and len(list(tmp_path.iterdir())) == 2
+    assert "No space" in perflens("rewrite", "-o", "/dev/full", source, status=1).stderr
+
+
+@pytest.mark.parametrize("command", ["rewrite", "extract"])
+def test_signal_leaves_nothing(tmp_path, command):
+    piped = rewrite(bulky(range(1, 200)).save(tmp_path / "made"), "--pipe")[0].read_bytes()
+    folder = tmp_path / "folder"
+    folder.mkdir()
+    with subprocess.Popen([PERFLENS, command, "-o", folder / "out", "-"],
+                          stdin=subprocess.PIPE) as process:
+        process.stdin.write(piped)
+        process.stdin.flush()
+        assert list(folder.iterdir())
+        process.terminate()
+        assert process.wait() == -signal.SIGTERM
+    assert not list(folder.iterdir())
+
+
+def test_group_recorded_by_perf(tmp_path, needs_perf):
+    source = perf_record(tmp_path / "real", "-e", "{cpu-clock:u,page-faults:u}:S", "-g", "--",
+                         "sh", "-c", "i=0; while [ $i -lt 30000 ]; do eval v$i=1; i=$((i+1)); done")
+    for wanted in ["--time", "30%-70%"], ["--time", "30%-70%", "--event", "page-faults"]:
+        output, _ = rewrite(source, *wanted)
+        expected = weights(source, *wanted)
+        assert weights(output) == expected != {}
+        event = "page-faults" if "--event" in wanted else "cpu-clock"
+        script = run("perf", "script", "-G", "-F", "period,event", "-i", output).stdout
+        assert sum(map(int, re.findall(rf"(\d+) +{event}", script))) == sum(expected.values())
