@@ -14,6 +14,7 @@ from pathlib import Path
 
 from inputs import RECIPES, SMOKE_SCALE, Inputs
 from jobs import DUMP, FLOOR, FOLD, FOLD_NO_INLINE, INFO, LIBRARY, REPORT, Job
+from rewriting import REWRITE
 from shell import BUILD, Failure, Skip, progress
 
 RUNS = 5
@@ -26,8 +27,9 @@ SPEED_TARGETS: list[tuple[Job, dict[str, float | None]]] = [
     (INFO, {"chains": 2, "syscalls": 3, "build": 2, "tiny": 2}),
     (REPORT, {"chains": 5, "syscalls": 10, "build": 2, "tiny": 2}),
     (FOLD_NO_INLINE, {"chains": 8, "build": 2, "tiny": 2}),
+    (REWRITE, {"chains": 2, "syscalls": 2, "build": 2, "tiny": 2}),
 ]
-MEMORY_JOBS = [INFO, DUMP, REPORT, FOLD]
+MEMORY_JOBS = [INFO, DUMP, REPORT, FOLD, REWRITE]
 
 
 @dataclass(frozen=True)
