@@ -191,7 +191,7 @@ int pfl_tracing_convert(uint8_t *bytes, size_t size, enum pfl_byte_order order,
 /* Writes `raw`, a sample of `tracepoint`, to `to` in the other byte order. `to` has room for
  * raw.size bytes, and does not overlap `raw`.
  *
- * PFL_UNSUPPORTED: a field of unknown layout is not all zeros, or fields overlap.
+ * PFL_UNSUPPORTED: bytes of unknown layout are not all zeros, or fields overlap.
  * PFL_MALFORMED: a field is not within `raw`. */
 int pfl_tracepoint_swap(const struct pfl_tracepoint *tracepoint, struct pfl_bytes raw, uint8_t *to,
                         struct pfl_error *err);

@@ -39,7 +39,7 @@ struct pfl_resolver {
     PFL_VECTOR(const struct pfl_binary *) binaries; /* by module index; NULL until loaded */
     size_t build_ids_seen;
     struct pfl_cfi cfi;
-    struct pfl_table rules; /* see unwinder.c */
+    struct pfl_table rules;          /* see unwinder.c */
     struct pfl_trail trails[TRAILS]; /* by the low bits of the tid */
     struct utsname host;
 };

@@ -245,7 +245,8 @@ static void prefetch_stack(const struct pfl_frame_state *state, const struct pfl
 
 static void extend_trail(struct pfl_trail *trail, uint64_t cfa)
 {
-    for (uint64_t below = 8; below <= CACHE_LINE && trail->count < TRAIL_LENGTH; below += CACHE_LINE - 8)
+    for (uint64_t below = 8; below <= CACHE_LINE && trail->count < TRAIL_LENGTH;
+         below += CACHE_LINE - 8)
         trail->addresses[trail->count++] = cfa - below;
 }
 
