@@ -135,7 +135,7 @@ static void read_header(struct program *program, struct pfl_dwarf_lines *lines)
 }
 
 /* Of the rows at one address the last counts, and a row that changes nothing is left out. */
-static void add_row(struct program *program)
+PFL_INLINE void add_row(struct program *program)
 {
     struct row row = program->state;
     if (program->rows.count > program->first_row) {

@@ -1,34 +1,24 @@
 #include "binary/ranges.h"
 
-#include <stdlib.h>
+#include "binary/address_sort.h"
 
 enum {
     MOST_OVERLAPS = 4096, /* bounds the work of one look-up */
 };
 
-static int compare_ranges(const void *left, const void *right)
-{
-    const struct pfl_range *a = left, *b = right;
-    return a->start != b->start ? PFL_COMPARE(a->start, b->start) : PFL_COMPARE(a->value, b->value);
-}
-
 bool pfl_range_index_build(struct pfl_range_index *index, pfl_range_list *list,
                            struct pfl_arena *arena)
 {
-    size_t count = PFL_MIN(list->count, UINT32_MAX), in_order = 1;
-    while (in_order < count &&
-           compare_ranges(&list->items[in_order - 1], &list->items[in_order]) <= 0)
-        in_order++;
-    if (in_order < count)
-        pfl_sort(list->items, count, sizeof *list->items, compare_ranges);
-
+    size_t count = PFL_MIN(list->count, UINT32_MAX);
+    bool is_sorted = pfl_sort_by_address(list->items, count, sizeof *list->items);
     for (uint32_t i = 0; i < count; i++) {
         uint32_t enclosing = i;
         while (enclosing && list->items[enclosing - 1].end <= list->items[i].start)
             enclosing = list->items[enclosing - 1].enclosing;
         list->items[i].enclosing = enclosing;
     }
-    index->ranges = count ? pfl_arena_copy(arena, list->items, count * sizeof *list->items) : NULL;
+    index->ranges =
+        count && is_sorted ? pfl_arena_copy(arena, list->items, count * sizeof *list->items) : NULL;
     index->count = index->ranges ? count : 0;
     free(list->items);
     *list = (pfl_range_list){0};

@@ -26,7 +26,8 @@ struct pfl_range_index {
 bool pfl_range_index_build(struct pfl_range_index *index, pfl_range_list *list,
                            struct pfl_arena *arena);
 
-/* Of the ranges that cover the point, the one with the highest value; or NULL. */
+/* Of the ranges that cover the point, the one with the highest value; or NULL. Among thousands that
+ * overlap, only those that start last, and then those listed last, count. */
 const struct pfl_range *pfl_range_index_find(const struct pfl_range_index *index, uint64_t point);
 
 #endif

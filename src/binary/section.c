@@ -13,25 +13,24 @@ enum {
     COMPRESSED_BY_ZSTD = 2, /* ELFCOMPRESS_ZSTD, which older headers lack */
 };
 
-/* Huge pages save most of the page faults of memory that gets filled, and waste memory that does
- * not. */
-static uint8_t *allocate(uint64_t size, int advice)
+/* Memory that is never touched costs nothing, unless it shares a huge page with some that is. */
+static uint8_t *allocate_sparse(uint64_t size)
 {
     if (size < HUGE_PAGE_SIZE)
         return malloc((size_t)size + 1);
     void *bytes;
     if (size > SIZE_MAX / 2 || posix_memalign(&bytes, HUGE_PAGE_SIZE, (size_t)size) != 0)
         return NULL;
-    madvise(bytes, (size_t)size, advice);
+    madvise(bytes, (size_t)size, MADV_NOHUGEPAGE);
     return bytes;
 }
 
 static int open_plain(struct pfl_section *section, const struct pfl_elf_file *file,
-                      const struct pfl_elf_section *place, int advice)
+                      const struct pfl_elf_section *place)
 {
     if (place->offset > file->size || place->size > file->size - place->offset)
         return PFL_MALFORMED;
-    *section = (struct pfl_section){file, place->offset, place->size, allocate(place->size, advice),
+    *section = (struct pfl_section){file, place->offset, place->size, allocate_sparse(place->size),
                                     calloc((size_t)(place->size / BLOCK_SIZE + 1), sizeof(bool))};
     return section->bytes && section->has_block ? 0 : PFL_NO_MEMORY;
 }
@@ -75,7 +74,8 @@ static int decompress(struct pfl_section *section, struct pfl_section *packed, b
     if (method != ELFCOMPRESS_ZLIB && method != COMPRESSED_BY_ZSTD)
         return PFL_UNSUPPORTED;
 
-    *section = (struct pfl_section){packed->file, .size = size, allocate(size, MADV_HUGEPAGE)};
+    *section = (struct pfl_section){packed->file, .size = size,
+                                    size < SIZE_MAX ? malloc((size_t)size + 1) : NULL};
     if (!section->bytes)
         return PFL_NO_MEMORY;
     const uint8_t *input = packed->bytes + cursor.at;
@@ -94,12 +94,12 @@ int pfl_section_open(struct pfl_section *section, const struct pfl_elf_file *fil
     int status;
     if (place->is_compressed || pfl_starts_with(place->name, ".zdebug")) {
         struct pfl_section packed = {0};
-        status = open_plain(&packed, file, place, MADV_HUGEPAGE);
+        status = open_plain(&packed, file, place);
         if (status == 0)
             status = decompress(section, &packed, place->is_compressed);
         pfl_section_close(&packed);
     } else {
-        status = open_plain(section, file, place, MADV_NOHUGEPAGE);
+        status = open_plain(section, file, place);
     }
     if (status < 0)
         pfl_section_close(section);

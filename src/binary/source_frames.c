@@ -2,6 +2,9 @@
 
 enum {
     MOST_FRAMES = 1024,
+    /* Of so few units most get hit, and indexing one in vain costs little. */
+    MOST_UNITS_AHEAD = 16,
+    MOST_BYTES_AHEAD = 16 << 20,
 };
 
 static const char *name_of(struct pfl_dwarf_unit *unit, struct pfl_dwarf_scope *scope)
@@ -63,4 +66,11 @@ void pfl_prepare_source_frames(struct pfl_dwarf *dwarf, enum pfl_detail detail)
         detail >= PFL_DETAIL_LINES ? PFL_DEBUG_LINE_STR : PFL_DEBUG_RNGLISTS;
     for (enum pfl_dwarf_section section = PFL_DEBUG_INFO; section <= last; section++)
         pfl_dwarf_cursor(dwarf, section, 0);
+
+    if (dwarf->units.count > MOST_UNITS_AHEAD ||
+        dwarf->sections[PFL_DEBUG_INFO].size > MOST_BYTES_AHEAD)
+        return;
+    for (size_t i = 0; i < dwarf->units.count; i++)
+        if (pfl_dwarf_read_root(&dwarf->units.items[i]))
+            pfl_dwarf_index_unit(&dwarf->units.items[i]);
 }

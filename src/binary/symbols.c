@@ -1,62 +1,15 @@
 #include "binary/symbols.h"
 
 #include "base/bytes.h"
+#include "binary/address_sort.h"
 #include "binary/demangle.h"
 
 #include <stdlib.h>
 
 enum {
-    DIGIT_BITS = 11,
-    DIGIT_VALUES = 1 << DIGIT_BITS,
     MOST_SYMBOLS = (1 << 29) - 1, /* what `enclosing` can hold */
     MOST_ALIASES = 1024,          /* bounds the work of one look-up */
 };
-
-static void sort_by_digit(const struct pfl_symbol_entry *from, struct pfl_symbol_entry *to,
-                          size_t count, unsigned shift)
-{
-    uint32_t places[DIGIT_VALUES] = {0};
-    for (size_t i = 0; i < count; i++)
-        places[(from[i].start >> shift) % DIGIT_VALUES]++;
-    for (uint32_t digit = 0, place = 0; digit < DIGIT_VALUES; digit++) {
-        uint32_t with_digit = places[digit];
-        places[digit] = place;
-        place += with_digit;
-    }
-    for (size_t i = 0; i < count; i++)
-        to[places[(from[i].start >> shift) % DIGIT_VALUES]++] = from[i];
-}
-
-/* A stable radix sort over the bits in which addresses differ. */
-static bool sort_by_start(struct pfl_symbols *symbols)
-{
-    struct pfl_symbol_entry *entries = symbols->entries.items;
-    size_t count = symbols->entries.count;
-    uint64_t differing_bits = 0;
-    bool sorted = true;
-    for (size_t i = 1; i < count; i++) {
-        differing_bits |= entries[i - 1].start ^ entries[i].start;
-        sorted &= entries[i - 1].start <= entries[i].start;
-    }
-    if (sorted)
-        return true;
-
-    struct pfl_symbol_entry *spare = reallocarray(NULL, count, sizeof *spare);
-    if (!spare)
-        return false;
-    while (differing_bits) {
-        unsigned shift = (unsigned)__builtin_ctzll(differing_bits);
-        differing_bits &= ~((uint64_t)(DIGIT_VALUES - 1) << shift);
-        sort_by_digit(entries, spare, count, shift);
-        struct pfl_symbol_entry *result = spare;
-        spare = entries;
-        entries = result;
-    }
-    free(spare);
-    symbols->entries.items = entries;
-    symbols->entries.capacity = count;
-    return true;
-}
 
 static bool covers(const struct pfl_symbol_entry *entry, uint64_t address)
 {
@@ -84,10 +37,10 @@ static size_t settle_sizes(struct pfl_symbol_entry *aliases, size_t count, uint6
 bool pfl_symbols_finish(struct pfl_symbols *symbols)
 {
     size_t count = symbols->entries.count;
-    if (count > MOST_SYMBOLS || !sort_by_start(symbols))
+    struct pfl_symbol_entry *entries = symbols->entries.items;
+    if (count > MOST_SYMBOLS || !pfl_sort_by_address(entries, count, sizeof *entries))
         return false;
 
-    struct pfl_symbol_entry *entries = symbols->entries.items;
     size_t enclosing = 0;
     for (size_t first = 0, next; first < count; first = next) {
         uint64_t start = entries[first].start;
