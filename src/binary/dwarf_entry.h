@@ -79,6 +79,7 @@ void pfl_dwarf_free_abbreviations(struct pfl_dwarf *dwarf);
 
 /* dwarf_values.c: what values point at. Each gives NULL or 0 for one that is absent or bad. */
 const char *pfl_dwarf_string(const struct pfl_dwarf_unit *unit, struct pfl_dwarf_value value);
+const char *pfl_dwarf_path(const struct pfl_dwarf_unit *unit, struct pfl_dwarf_value value);
 uint64_t pfl_dwarf_address(const struct pfl_dwarf_unit *unit, struct pfl_dwarf_value value);
 /* The unit of the entry that is referred to. */
 struct pfl_dwarf_unit *pfl_dwarf_follow(struct pfl_dwarf_unit *unit, struct pfl_dwarf_value value,

@@ -39,7 +39,7 @@ struct pfl_dwarf *pfl_dwarf_of(const struct pfl_elf_file *file,
         return dwarf;
     dwarf->places = *places;
     dwarf->file = file;
-    dwarf->is_split = !pfl_elf_file_debug_section(file, "info");
+    dwarf->is_split = !file->has_dwarf && pfl_elf_file_debug_section(file, "info.dwo");
     dwarf->allowance = WORK_PER_FILE;
     return file->lazy->dwarf = dwarf;
 }

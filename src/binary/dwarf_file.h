@@ -30,7 +30,7 @@ enum pfl_dwarf_section {
 struct pfl_dwarf {
     struct pfl_debug_places places;
     const struct pfl_elf_file *file;
-    bool is_split; /* a .dwo or .dwp */
+    bool is_split; /* a .dwo, a .dwp, or an object that serves as its own .dwo */
     const char *warning;
 
     struct pfl_section sections[PFL_DEBUG_SECTION_COUNT];

@@ -278,11 +278,11 @@ const char *pfl_dwarf_file_path(struct pfl_dwarf_unit *unit, uint32_t file)
     if (!lines || file >= lines->file_count)
         return NULL;
     struct path *path = &lines->files[file];
-    const char *name = path->joined ? NULL : pfl_dwarf_string(unit, path->name);
+    const char *name = path->joined ? NULL : pfl_dwarf_path(unit, path->name);
     if (name) {
         struct pfl_store *store = unit->dwarf->places.store;
         const char *folder = path->folder < lines->folder_count
-                                 ? pfl_dwarf_string(unit, lines->folders[path->folder].name)
+                                 ? pfl_dwarf_path(unit, lines->folders[path->folder].name)
                                  : NULL;
         /* Folder 0 is the unit's own, and the others are relative to it. */
         path->joined = pfl_store_join(store, folder, name);

@@ -94,15 +94,17 @@ static void write_name(struct pfl_buffer *text, const struct declaration *own,
 static const char *qualify(const struct declaration *function)
 {
     struct pfl_dwarf *dwarf = function->unit->dwarf;
+    if (!dwarf->allowance)
+        return function->name;
     struct pfl_buffer text = {0};
     write_name(&text, function, NULL, 0);
-    const char *name = function->name;
-    if (text.size <= PFL_MIN(PFL_LONGEST_DEMANGLED_NAME, dwarf->allowance)) {
-        dwarf->allowance -= text.size;
-        name = pfl_buffer_text(&text) ? pfl_arena_string(&dwarf->places.store->arena, text.bytes)
-                                      : NULL;
-        pfl_dwarf_allocated(dwarf, name);
-    }
+    dwarf->allowance -= PFL_MIN(text.size, dwarf->allowance);
+    const char *name = pfl_buffer_text(&text);
+    if (name)
+        name = text.size <= PFL_LONGEST_DEMANGLED_NAME
+                   ? pfl_arena_string(&dwarf->places.store->arena, name)
+                   : function->name;
+    pfl_dwarf_allocated(dwarf, name);
     pfl_buffer_close(&text, NULL);
     return name;
 }

@@ -4,6 +4,10 @@
 
 #include <stdlib.h>
 
+enum {
+    DEEPEST_ENTRY = 4096,
+};
+
 /* An entry whose children are being read. Both numbers are 1 + an index, or 0. */
 struct open_entry {
     uint32_t scope;     /* the innermost around the children */
@@ -77,6 +81,8 @@ static void enter(struct scan *scan, const struct pfl_dwarf_abbreviation *abbrev
         open.container = (uint32_t)scan->containers.count;
     }
     check(scan, PFL_VECTOR_PUSH(&scan->path, open));
+    if (scan->path.count > DEEPEST_ENTRY)
+        pfl_cursor_fail(&scan->cursor);
 }
 
 /* Most containers are declarations with nothing but parameters in them, and are dropped. */

@@ -67,8 +67,8 @@ bool pfl_dwarf_read_root(struct pfl_dwarf_unit *unit)
     unit->lines_offset =
         fields[PFL_AT_STMT_LIST].form ? fields[PFL_AT_STMT_LIST].number : UINT64_MAX;
     unit->base_address = pfl_dwarf_address(unit, fields[PFL_AT_LOW_PC]);
-    unit->folder = pfl_dwarf_string(unit, fields[PFL_AT_COMP_DIR]);
-    unit->split_name = pfl_dwarf_string(unit, fields[PFL_AT_DWO_NAME]);
+    unit->folder = pfl_dwarf_path(unit, fields[PFL_AT_COMP_DIR]);
+    unit->split_name = pfl_dwarf_path(unit, fields[PFL_AT_DWO_NAME]);
     return true;
 }
 

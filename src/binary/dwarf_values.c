@@ -1,6 +1,8 @@
 /* What attributes point at: strings, addresses, other entries and lists of ranges. */
 #include "binary/dwarf_entry.h"
 
+#include <limits.h>
+
 /* A split unit's addresses stay with its skeleton, where the linker could set them. */
 static const struct pfl_dwarf_unit *linked_unit(const struct pfl_dwarf_unit *unit)
 {
@@ -55,6 +57,12 @@ const char *pfl_dwarf_string(const struct pfl_dwarf_unit *unit, struct pfl_dwarf
     }
 }
 
+const char *pfl_dwarf_path(const struct pfl_dwarf_unit *unit, struct pfl_dwarf_value value)
+{
+    const char *path = pfl_dwarf_string(unit, value);
+    return path && strnlen(path, PATH_MAX) < PATH_MAX ? path : NULL;
+}
+
 static uint64_t indexed_address(const struct pfl_dwarf_unit *unit, uint64_t index)
 {
     uint64_t address;
@@ -91,7 +99,10 @@ struct pfl_dwarf_unit *pfl_dwarf_follow(struct pfl_dwarf_unit *unit, struct pfl_
         *entry_offset += unit->offset;
         return unit;
     case DW_FORM_ref_addr:
-        return pfl_dwarf_unit_at_offset(dwarf, value.number);
+        /* In a package it would count from a .dwo whose other units are not known. */
+        return dwarf->sections[PFL_DEBUG_CU_INDEX].size
+                   ? NULL
+                   : pfl_dwarf_unit_at_offset(dwarf, value.number);
     case DW_FORM_ref_sup4:
     case DW_FORM_ref_sup8:
     case DW_FORM_GNU_ref_alt:

@@ -44,26 +44,24 @@ static void add_stub(struct naming *naming, struct stub stub)
     naming->out_of_memory |= !PFL_VECTOR_PUSH(&naming->stubs, stub);
 }
 
-/* A stub is [endbr64] [mov $index, %r11d] [bnd] jmp *slot(%rip). Where that is in .plt.sec, the
- * half in .plt that binds it is endbr64; push $index. The header starts with another push. */
+/* A stub is [endbr64] [bnd] jmp *slot(%rip). Where that is in .plt.sec, the half in .plt that binds
+ * it is endbr64; push $index. mold's begin with [endbr64] mov $index, %r11d. The header begins with
+ * another kind of push. */
 static bool decode_x86_stub(const uint8_t code[16], struct stub *stub)
 {
     size_t at = memcmp(code, "\xf3\x0f\x1e\xfa", 4) == 0 ? 4 : 0;
-    if (at && code[at] == 0x68) {
-        *stub = (struct stub){stub->address, 16, true, word_at(code + at + 1)};
-        return true;
-    }
-    bool has_prefix = at != 0;
-    if (memcmp(code + at, "\x41\xbb", 2) == 0) {
-        *stub = (struct stub){stub->address, 16, true, word_at(code + at + 2)};
+    bool is_push = at && code[at] == 0x68, is_mov = memcmp(code + at, "\x41\xbb", 2) == 0;
+    if (is_push || is_mov) {
+        *stub = (struct stub){stub->address, 16, true, word_at(code + at + (is_push ? 1 : 2))};
         return true;
     }
     at += code[at] == 0xf2;
     if (memcmp(code + at, "\xff\x25", 2) != 0)
         return false;
     stub->target = stub->address + at + 6 + (uint64_t)pfl_sign_extend(word_at(code + at + 2), 4);
-    /* bfd packs stubs that need no binding into 8 bytes, of which the rest is a nop. */
-    stub->size = !has_prefix && (code[7] == 0x90 && code[6] != 0x68) ? 8 : 16;
+    /* Stubs that need no binding may be packed into 8 bytes. Then a nop or the next one follows. */
+    if (at < 4 && code[at + 6] != 0x68 && (code[7] == 0x90 || memcmp(code + 8, "\xff\x25", 2) == 0))
+        stub->size = 8;
     return true;
 }
 

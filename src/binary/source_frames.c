@@ -1,7 +1,6 @@
 #include "binary/source_frames.h"
 
 enum {
-    MOST_FRAMES = 1024,
     /* Of so few units most get hit, and indexing one in vain costs little. */
     MOST_UNITS_AHEAD = 16,
     MOST_BYTES_AHEAD = 16 << 20,
@@ -40,8 +39,7 @@ void pfl_find_source_frames(struct pfl_dwarf *dwarf, uint64_t address, const cha
     for (; scope && scope->caller; scope = &unit->scopes[scope->caller - 1]) {
         frame.name = is_whole ? name_of(unit, scope) : NULL;
         frame.is_inlined = true;
-        is_whole = frame.name && frames->count < MOST_FRAMES - 1 &&
-                   pfl_dwarf_allocated(dwarf, PFL_VECTOR_PUSH(frames, frame));
+        is_whole = frame.name && pfl_dwarf_allocated(dwarf, PFL_VECTOR_PUSH(frames, frame));
         frame = (struct pfl_source_frame){0};
         if (detail >= PFL_DETAIL_LINES) {
             frame.file = pfl_dwarf_file_path(linked, scope->call_file);
@@ -70,6 +68,8 @@ void pfl_prepare_source_frames(struct pfl_dwarf *dwarf, enum pfl_detail detail)
     if (dwarf->units.count > MOST_UNITS_AHEAD ||
         dwarf->sections[PFL_DEBUG_INFO].size > MOST_BYTES_AHEAD)
         return;
+    struct pfl_section *strings = &dwarf->sections[PFL_DEBUG_STR];
+    pfl_section_load(strings, 0, PFL_MIN(strings->size, MOST_BYTES_AHEAD));
     for (size_t i = 0; i < dwarf->units.count; i++)
         if (pfl_dwarf_read_root(&dwarf->units.items[i]))
             pfl_dwarf_index_unit(&dwarf->units.items[i]);

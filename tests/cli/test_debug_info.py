@@ -203,6 +203,11 @@ def test_split_dwarf(build, tmp_path, compiler, version, packer):
     assert_outer_names_only(moved, whole, "of another build")
 
 
+def test_objects_that_hold_their_own_split_dwarf(build):
+    assert_same_frames(build("clang++", "-gdwarf-5", "-gsplit-dwarf=single"),
+                       build("clang++", "-gdwarf-5"))
+
+
 def test_mini_debug_info(plain, tmp_path):
     need("xz")
     binary, mini = tmp_path / "program", tmp_path / "mini"
