@@ -29,6 +29,8 @@ perflens_find(utf8proc HEADER utf8proc.h LIBRARY utf8proc PACKAGE libutf8proc-de
 perflens_find(xxhash HEADER xxhash.h PACKAGE libxxhash-dev)
 if(PERFLENS_TESTS)
   perflens_find(cmocka HEADER cmocka.h LIBRARY cmocka PACKAGE libcmocka-dev)
+  perflens_find(traceevent HEADER traceevent/event-parse.h LIBRARY traceevent
+    PACKAGE libtraceevent-dev)
 endif()
 if(missing_packages)
   message(FATAL_ERROR "Libraries are missing. On Debian and Ubuntu they are:${missing_packages}")

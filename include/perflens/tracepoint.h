@@ -82,7 +82,7 @@ static inline uint64_t pfl_trace_load(const struct pfl_trace_field *field, const
 {
     struct pfl_array one = {at, 1, field->element_size, 0, field->foreign};
     uint64_t value = field->element_size == 1 ? *at : pfl_number_at(&one, 0);
-    uint64_t sign = (uint64_t)field->is_signed << (8 * field->element_size - 1);
+    uint64_t sign = (uint64_t)field->is_signed << ((8U * field->element_size - 1) % 64);
     return (value ^ sign) - sign;
 }
 

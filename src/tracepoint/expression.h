@@ -108,7 +108,7 @@ struct node pfl_node_problem(struct builder *builder, const char *problem);
 struct node pfl_node_constant(uint64_t value, struct number_type type);
 struct node pfl_node_field(const struct pfl_trace_field *field);
 struct node pfl_node_element(struct builder *builder, struct node array, struct node index);
-struct node pfl_node_cast(struct builder *builder, struct text type, struct node operand);
+struct node pfl_node_cast(struct builder *builder, struct text name, struct node operand);
 struct node pfl_node_binary(struct builder *builder, enum node_kind kind, struct node a,
                             struct node b);
 struct node pfl_node_choice(struct builder *builder, struct node a, struct node b, struct node c);

@@ -9,7 +9,8 @@
 #include <stdlib.h>
 
 enum {
-    LONGEST_PRINT_FORMAT = 256 << 10, /* bounds the work for one sample */
+    LONGEST_PRINT_FORMAT = 256 << 10, /* these two bound the work for one sample */
+    MOST_STEPS = 512,
     WIDEST = 1 << 16,
     MOST_FIELDS_OF_ARGUMENT = 16,
 };
@@ -205,6 +206,8 @@ static bool plan(struct pfl_trace_printer *printer)
             plan_conversion(&planner, &step);
         if (!PFL_VECTOR_PUSH(&printer->steps, step))
             return false;
+        if (printer->steps.count > MOST_STEPS)
+            give_up(&planner, "it has too many conversions", *format);
     }
     if (planner.is_unusable)
         printer->steps.count = 0;

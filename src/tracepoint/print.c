@@ -233,12 +233,10 @@ static PFL_NOINLINE void print_step(struct printing *printing, const struct step
     struct line *line = &printing->line;
     struct conversion conversion = conversion_of(step, sample);
     char *start = line->at, *end = line->end;
-    uint64_t number = step->value && is_number(step->value) ? number_of(step, sample) : 0;
+    uint64_t number = is_number(step->value) ? number_of(step, sample) : 0;
     switch (step->kind) {
     case STEP_NOTHING:
-        return;
     case STEP_FIELDS:
-        print_used_fields(printing, step);
         return;
     case STEP_HEX:
     case STEP_DECIMAL:
@@ -302,7 +300,9 @@ static void follow_plan(struct printing *printing)
             continue;
         }
         line_text(line, step->before);
-        if (step->kind != STEP_NOTHING)
+        if (step->kind == STEP_FIELDS)
+            print_used_fields(printing, step);
+        else if (step->kind != STEP_NOTHING)
             print_step(printing, step);
     }
 }

@@ -18,11 +18,14 @@ static int by_id(const void *a, const void *b)
 static void parse_formats(struct pfl_tracing *tracing, const struct tracing_frame *frame,
                           const uint8_t *start, struct pfl_arena *arena, struct pfl_error *fault)
 {
-    tracepoint_pointer *list = pfl_arena_zeroed(arena, frame->formats.count, sizeof *list);
+    tracepoint_pointer *list =
+        pfl_arena_zeroed(arena, frame->formats.count, sizeof(tracepoint_pointer));
     const struct pfl_trace_strings *strings =
         pfl_strings_index(arena, text_of_bytes(frame->printk_formats));
-    if (!list || !strings)
+    if (!list || !strings) {
         (void)pfl_fail_memory(fault);
+        return;
+    }
 
     for (size_t i = 0; i < frame->formats.count && fault->cause != PFL_NO_MEMORY; i++) {
         const struct tracing_format *format = &frame->formats.items[i];
@@ -42,7 +45,7 @@ static void parse_formats(struct pfl_tracing *tracing, const struct tracing_fram
         else if (is_first_fault)
             fault->offset = (uint64_t)(format->text.data - start);
     }
-    pfl_sort(list, tracing->count, sizeof *list, by_id);
+    pfl_sort(list, tracing->count, sizeof(tracepoint_pointer), by_id);
     tracing->tracepoints = list;
 }
 
@@ -98,6 +101,6 @@ const struct pfl_tracepoint *pfl_tracing_find(const struct pfl_tracing *tracing,
         return NULL;
     tracepoint_pointer key = &(struct pfl_tracepoint){.id = id};
     const tracepoint_pointer *found =
-        bsearch(&key, tracing->tracepoints, tracing->count, sizeof key, by_id);
+        bsearch(&key, tracing->tracepoints, tracing->count, sizeof(tracepoint_pointer), by_id);
     return found ? *found : NULL;
 }
