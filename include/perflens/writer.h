@@ -46,7 +46,9 @@ int pfl_writer_add_event(struct pfl_writer *writer, const struct pfl_event *even
  * `is_opaque`, with its bytes in `unknown`. In a pipe, set features before the first record if you
  * can: that is where readers look.
  *
- * The writer makes EVENT_DESC and SAMPLE_TIME unless they are set.
+ * The writer makes EVENT_DESC unless it is set. It always ends with its own SAMPLE_TIME, so setting
+ * that serves only to tell a pipe's readers in advance.
+ *
  * PFL_INVALID: pfl_feature_describes_layout() holds, or a field is too large for the format.
  * PFL_UNSUPPORTED: unknown bytes would have to change byte order.
  * PFL_LIMIT: in a pipe, it is over 65519 bytes, and is not tracing data or build ids. */

@@ -66,7 +66,7 @@ struct pfl_writer {
 int pfl_writer_store(struct pfl_writer *writer, const struct pfl_feature *feature,
                      struct pfl_error *err);
 
-/* These store what the writer can tell by itself, unless the caller has done so. */
+/* These store what the writer can tell by itself. */
 int pfl_writer_describe_events(struct pfl_writer *writer, struct pfl_error *err);
 int pfl_writer_describe_times(struct pfl_writer *writer, struct pfl_error *err);
 int pfl_writer_describe_compression(struct pfl_writer *writer, struct pfl_error *err);

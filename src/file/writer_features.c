@@ -42,7 +42,7 @@ int pfl_writer_describe_times(struct pfl_writer *writer, struct pfl_error *err)
     struct pfl_feature feature = {PFL_FEATURE_SAMPLE_TIME, .sample_times = writer->sample_times};
     if (!feature.sample_times.last)
         feature.sample_times.first = 0;
-    return writer->features[feature.id].is_set ? 0 : pfl_writer_store(writer, &feature, err);
+    return pfl_writer_store(writer, &feature, err);
 }
 
 int pfl_writer_describe_compression(struct pfl_writer *writer, struct pfl_error *err)

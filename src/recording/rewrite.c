@@ -150,7 +150,7 @@ static int rewrite(struct pfl_rewriter *rewriter, struct pfl_error *err)
     if (rewriter->cut.has_traces)
         pfl_rewriter_notice(rewriter, "the filter applies to samples; the AUX traces stay whole");
     if (rewriter->reader->container.kallsyms)
-        pfl_rewriter_notice(rewriter, "kcore_dir is no part of the output; keep it for %s",
+        pfl_rewriter_notice(rewriter, "the output does not hold %s, which names the kernel's code",
                             rewriter->reader->container.kallsyms);
     return pfl_writer_finish(rewriter->writer, err);
 }

@@ -69,8 +69,9 @@ static bool is_remade(const struct pfl_rewriter *rewriter, const struct pfl_feat
     if (feature->id != PFL_FEATURE_SAMPLE_TIME)
         return feature->id == PFL_FEATURE_EVENT_DESC || pfl_feature_describes_layout(feature->id);
     /* A pipe's readers want it first, and the writer can tell it only last. */
-    return rewriter->options.format == PFL_FILE_FORMAT || rewriter->selector->filter ||
-           feature->is_opaque || !feature->sample_times.last;
+    bool has_begun = pfl_writer_size(rewriter->writer) > 0;
+    return has_begun || rewriter->selector->filter || feature->is_opaque ||
+           !feature->sample_times.last;
 }
 
 /* Why a feature is not written, or NULL. */
@@ -139,7 +140,7 @@ static int make_up_tracing_data(struct pfl_rewriter *rewriter, struct pfl_error 
         uint8_t *bytes = pfl_tracing_encode(&tracing, &size, err);
         status = set_tracing_data(rewriter->writer, bytes, size, err);
         pfl_rewriter_notice(rewriter, "the tracepoints' formats are missing; each now has one "
-                                      "without fields, called unknown:id_NUMBER");
+                                      "without fields");
     }
     for (size_t i = 0; i < list.count; i++)
         pfl_tracepoint_free(list.items[i]);

@@ -56,10 +56,11 @@ int pfl_rewriter_convert(struct pfl_rewriter *rewriter, struct pfl_error *err);
 /* Writes what still waits, and tells what was dropped. */
 int pfl_rewriter_end_records(struct pfl_rewriter *rewriter, struct pfl_error *err);
 
-/* compatible.c: each of these removes what perf 6.1 rejects, and says whether there was any. */
+/* compatible.c */
 
+bool pfl_is_compatible_type(uint32_t type);
+/* These remove what perf 6.1 rejects, and say whether there was any. */
 bool pfl_trim_attr(struct pfl_attr *attr);
 bool pfl_trim_sample(struct pfl_record *record);
-bool pfl_is_compatible_type(uint32_t type);
 
 #endif

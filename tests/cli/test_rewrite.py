@@ -108,7 +108,7 @@ def test_pipe_that_describes_itself_late(tmp_path, form):
     late = Made()
     late.add(made.HEADER_ATTR, late.attr(Event(2, config=2)) + late.pack("Q", 2))
     late.add(made.HEADER_FEATURE, late.pack("Q", 200) + b"late one")
-    late.add(made.BUILD_ID, late.pack("i", -1) + b"\x07" * 20 + bytes(4) + b"/a/file\0" + bytes(4), 2)
+    late.add(made.BUILD_ID, late.pack("i24s12s", -1, b"\x07" * 20, b"/a/file"), misc=2)
     late.sample(10**11, id=2)
     source.write_bytes(source.read_bytes() + b"".join(late.records))
     back, _ = rewrite(rewrite(source, *form)[0])
@@ -121,8 +121,8 @@ def test_pipe_that_describes_itself_late(tmp_path, form):
 
 
 @pytest.mark.parametrize("make", [family, group, deferred])
-@pytest.mark.parametrize("wanted", ["--pid 2", "--tid 1", "--comm child", "--comm parent", "--cpu 1",
-                                    "--time 0.3,0.6", "--time 0.3,0.6 --comm child"])
+@pytest.mark.parametrize("wanted", ["--pid 2", "--tid 1", "--comm child", "--comm parent",
+                                    "--cpu 1", "--time 0.3,0.6", "--time 0.3,0.6 --comm child"])
 def test_filtered_file_folds_as_the_filter_does(tmp_path, make, wanted):
     source = make().save(tmp_path / "made")
     output, _ = rewrite(source, *wanted.split())

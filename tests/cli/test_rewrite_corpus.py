@@ -17,7 +17,8 @@ each_file = pytest.mark.parametrize("name", EXPECTED)
 
 
 def figures(info):
-    events = [{**event, "attr": {**event["attr"], "size": 0, "tail": 0}} for event in info["events"]]
+    events = [{**event, "attr": {**event["attr"], "size": 0, "tail": 0}}
+              for event in info["events"]]
     records = {type: count for type, count in info["records"].items()
                if not type.startswith("HEADER_")}
     return events, records, info["lost"]
@@ -55,6 +56,21 @@ def test_every_form_holds_the_same(corpus, tmp_path, name):
                 == features_of(plain).get(1, b"").rstrip(b"\0"))  # A pipe pads tracing data.
         for feature in after["features"].keys() - REMADE - {"tracing_data"}:
             assert back["features"][feature] == after["features"][feature]
+
+
+@each_file
+def test_filtered_file_folds_as_the_filter_does(corpus, tmp_path, name):
+    source, status = corpus / name, EXPECTED[name]["status"]
+    info = perflens_json("info", source, status=status)
+    events = [event["name"] for event in info["events"] if event["samples"]]
+    if not events or "first_time" not in info:
+        pytest.skip("it has no timed samples")
+    middle = (info["first_time"] + info["last_time"]) // 2
+    for span in ",{}.{:09}", "{}.{:09},":
+        wanted = ["--event", events[-1], "--time", span.format(*divmod(middle, 10**9))]
+        perflens("rewrite", "-o", tmp_path / "out", *wanted, source, status=status)
+        assert (perflens("fold", tmp_path / "out").stdout
+                == perflens("fold", *wanted, source, status=status).stdout)
 
 
 @each_file
