@@ -259,6 +259,21 @@ def test_compat_lists_what_it_drops(tmp_path, form):
     assert perf_sample_count(output) == 100
 
 
+def test_compat_trims_samples(tmp_path):
+    def with_new_fields(are_there):
+        tail = struct.pack("<8xQQ40x", 1 << 3 | are_there << 19, 1)
+        branches = struct.pack("<4Q", 1, 0x1010, 0x1020, 0) + are_there * struct.pack("<Q", 7)
+        registers = struct.pack("<2Q", 2 | are_there << 2, 9) + are_there * struct.pack(
+            "<5Q", 1, 1, 0, 0, 5)
+        return family(Event(1, sample_type=made.USUAL | made.BRANCHES | made.REGISTERS, tail=tail),
+                      rest=lambda *_: branches + registers)
+
+    output, said = rewrite(with_new_fields(True).save(tmp_path / "made"), "--compat")
+    assert "from 100 of the records" in said
+    assert [record for *_, record in records_of(output)] == with_new_fields(False).records
+    assert perf_sample_count(output) == 100
+
+
 def test_output_is_private_and_as_old_as_the_input(tmp_path):
     source = family().save(tmp_path / "made")
     os.utime(source, ns=(0, 10**18 + 5))
