@@ -16,13 +16,13 @@ static const struct {
     [PFL_DEBUG_ABBREV] = {"abbrev", "abbrev.dwo"},
     [PFL_DEBUG_STR] = {"str", "str.dwo"},
     [PFL_DEBUG_STR_OFFSETS] = {"str_offsets", "str_offsets.dwo"},
-    [PFL_DEBUG_ADDR] = {"addr"},
-    [PFL_DEBUG_ARANGES] = {"aranges"},
-    [PFL_DEBUG_RANGES] = {"ranges"},
+    [PFL_DEBUG_ADDR] = {"addr", NULL},
+    [PFL_DEBUG_ARANGES] = {"aranges", NULL},
+    [PFL_DEBUG_RANGES] = {"ranges", NULL},
     [PFL_DEBUG_RNGLISTS] = {"rnglists", "rnglists.dwo"},
-    [PFL_DEBUG_LINE] = {"line"},
-    [PFL_DEBUG_LINE_STR] = {"line_str"},
-    [PFL_DEBUG_CU_INDEX] = {"cu_index"},
+    [PFL_DEBUG_LINE] = {"line", NULL},
+    [PFL_DEBUG_LINE_STR] = {"line_str", NULL},
+    [PFL_DEBUG_CU_INDEX] = {"cu_index", NULL},
 };
 
 static const char *section_name(const struct pfl_dwarf *dwarf, enum pfl_dwarf_section section)
