@@ -62,7 +62,7 @@ static bool binders_are_small(const char *name)
 {
     char spoiled[PFL_LONGEST_MANGLED_NAME + 1];
     bool is_spoiled = false;
-    strcpy(spoiled, name);
+    memcpy(spoiled, name, strlen(name) + 1);
     for (char *at = spoiled; (at = strchr(at + 1, 'G'));) {
         if ((at[-1] == 'F' || at[-1] == 'D') && strcspn(at + 1, "_") >= 2) {
             *at = 'Z';
@@ -90,6 +90,7 @@ struct tree_walk {
     size_t visits;
 };
 
+/* NOLINTNEXTLINE(misc-no-recursion): the length of the name bounds the depth. */
 static void visit(struct tree_walk *walk, const struct demangle_component *node)
 {
     /* What lies outside is NULL, or the contents of a kind of leaf that is not listed below. */

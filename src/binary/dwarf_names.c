@@ -67,7 +67,8 @@ static void write_unnamed_type(struct pfl_buffer *text, const struct declaration
     pfl_buffer_char(text, '}');
 }
 
-/* `text` is empty until the outermost container has been reached. */
+/* `text` is empty until the outermost container has been reached.
+ * NOLINTNEXTLINE(misc-no-recursion): MOST_QUALIFIERS bounds the depth. */
 static void write_name(struct pfl_buffer *text, const struct declaration *own,
                        const struct declaration *member, int depth)
 {

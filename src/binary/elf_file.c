@@ -308,6 +308,7 @@ int pfl_elf_file_read_image(struct pfl_elf_file *file, char *image, size_t size)
     return read_file(file);
 }
 
+/* NOLINTNEXTLINE(misc-no-recursion): MiniDebugInfo is not sought within MiniDebugInfo. */
 void pfl_elf_file_free(struct pfl_elf_file *file)
 {
     if (file->lazy) {

@@ -164,6 +164,7 @@ const struct pfl_kallsyms *pfl_store_kallsyms(struct pfl_store *store, const cha
 
 const struct pfl_elf_file *pfl_store_own_vdso(struct pfl_store *store)
 {
+    /* NOLINTNEXTLINE(performance-no-int-to-ptr): getauxval() gives addresses as integers. */
     const ElfW(Ehdr) *header = (const ElfW(Ehdr) *)getauxval(AT_SYSINFO_EHDR);
     if (header && !store->own_vdso.elf) {
         /* The kernel maps the whole file, which ends with its section headers. */
