@@ -15,8 +15,31 @@ enum {
     GRACE_SECONDS = 10,       /* for a command to end by itself, before it is killed */
 };
 
-static const int caught_signals[] = {SIGINT, SIGTERM, SIGHUP, SIGCHLD};
+/* Dying of any of these would leave probes behind. */
+static const int caught_signals[] = {SIGINT, SIGTERM, SIGHUP, SIGPIPE, SIGCHLD};
 static volatile sig_atomic_t interruption, is_from_terminal, is_impatient;
+
+static void note_signal(int number, siginfo_t *info, void *context)
+{
+    (void)context;
+    if (number == SIGCHLD)
+        return;
+    is_impatient = interruption == number && number != SIGPIPE;
+    interruption = number;
+    is_from_terminal = info->si_code == SI_KERNEL;
+}
+
+/* What nohup or a shell's `&` has us ignore stays ignored, and so it does for the command. */
+static void catch_signals(void)
+{
+    struct sigaction catch = {.sa_sigaction = note_signal, .sa_flags = SA_SIGINFO | SA_RESTART},
+                     old;
+    for (size_t i = 0; i < sizeof caught_signals / sizeof *caught_signals; i++) {
+        sigaction(caught_signals[i], NULL, &old);
+        if (old.sa_handler != SIG_IGN || caught_signals[i] == SIGCHLD)
+            sigaction(caught_signals[i], &catch, NULL);
+    }
+}
 
 static void say_notice(void *context, const char *sentence)
 {
@@ -48,6 +71,7 @@ int live_parse_events(struct live *live, const char *defaults)
         say("name the events with -e; `perflens list` shows them");
         return STATUS_USAGE;
     }
+    catch_signals();
     struct pfl_error err;
     struct pfl_event_list_options options = {.size = sizeof options, .notice = say_notice};
     live->events = pfl_event_list_new(&options, &err);
@@ -61,28 +85,6 @@ int live_parse_events(struct live *live, const char *defaults)
     return status;
 }
 
-static void note_signal(int number, siginfo_t *info, void *context)
-{
-    (void)context;
-    if (number == SIGCHLD)
-        return;
-    is_impatient = interruption == number;
-    interruption = number;
-    is_from_terminal = info->si_code == SI_KERNEL;
-}
-
-/* What nohup or a shell's `&` has us ignore stays ignored, and so it does for the command. */
-static void catch_signals(void)
-{
-    struct sigaction catch = {.sa_sigaction = note_signal, .sa_flags = SA_SIGINFO | SA_RESTART},
-                     old;
-    for (size_t i = 0; i < sizeof caught_signals / sizeof *caught_signals; i++) {
-        sigaction(caught_signals[i], NULL, &old);
-        if (old.sa_handler != SIG_IGN || caught_signals[i] == SIGCHLD)
-            sigaction(caught_signals[i], &catch, NULL);
-    }
-}
-
 static bool has_tasks(const struct pfl_target *target)
 {
     return target->processes.count || target->threads.count;
@@ -93,11 +95,11 @@ int live_start(struct live *live)
     static struct rlimit usual;
     if (!usual.rlim_max)
         getrlimit(RLIMIT_NOFILE, &usual);
-    catch_signals();
 
     struct pfl_target *target = &live->target;
     struct pfl_error err;
     pfl_command_free(live->command);
+    live->started = 0;
     setrlimit(RLIMIT_NOFILE, &usual);
     live->command = live->argv ? pfl_command_start(live->argv, &err) : NULL;
     /* Events take many descriptors. The command keeps the limit that it was meant to have. */
@@ -111,6 +113,7 @@ int live_release(struct live *live)
 {
     struct pfl_error err;
     live->started = live_now();
+    is_from_terminal = false; /* a Ctrl-C so far may have come before the command was there */
     if (!live->command || pfl_command_release(live->command, &err) == 0)
         return STATUS_DONE;
     say_failure(NULL, &err);
@@ -214,7 +217,7 @@ void live_end_command(struct live *live)
         return;
     pid_t pid = pfl_command_pid(live->command);
     if (!is_from_terminal)
-        kill(pid, interruption ? interruption : SIGTERM);
+        kill(pid, interruption && interruption != SIGPIPE ? interruption : SIGTERM);
     sleep_until(live, live_now() + (int64_t)GRACE_SECONDS * NS_PER_SECOND, is_grace_over);
     if (!has_command_ended(live)) {
         kill(pid, SIGKILL);

@@ -40,10 +40,11 @@ extern const struct argp live_options;
 
 /* These say what failed, and return an exit status. */
 
-/* Makes live->events, with their filters. `defaults` stands in for a missing -e, and may be NULL.
+/* Catches the signals that end a measurement, and makes live->events, with their filters.
+ * `defaults` stands in for a missing -e, and may be NULL.
  */
 int live_parse_events(struct live *live, const char *defaults);
-/* Catches the signals that end a measurement, and starts the command, held. It may be called again
+/* Starts the command, held. It may be called again
  * once the command has ended. */
 int live_start(struct live *live);
 int live_release(struct live *live);

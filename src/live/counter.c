@@ -91,10 +91,12 @@ PFL_INLINE int read_group(const struct pfl_counters *counters,
             got = kernel->read(kernel->context, members->fd, words, size);
         while (PFL_UNLIKELY(got == -ECHILD) && ++tries < MOST_TRIES);
         if (PFL_UNLIKELY(got != (ptrdiff_t)size)) {
-            /* A pinned group that lost its place on the PMU reads as empty. */
-            return got == 0 ? 0
-                            : pfl_fail_kernel(err, got < 0 ? got : -EIO, "cannot read %s",
-                                              members->total->event->name);
+            if (got != 0)
+                return pfl_fail_kernel(err, got < 0 ? got : -EIO, "cannot read %s",
+                                       members->total->event->name);
+            /* A pinned group that lost its place reads as empty: it is enabled, but never ran. */
+            memset(words, 0, size);
+            words[1] = 1;
         }
     }
     for (size_t i = 0; i < group->count; i++)
@@ -118,8 +120,10 @@ const struct pfl_count *pfl_counters_read(struct pfl_counters *counters, struct 
     for (size_t i = 0; i < counters->count; i++) {
         struct pfl_count *total = &counters->totals[i];
         /* Below zero only if a pinned group was lost since the reset. */
-        if (PFL_UNLIKELY((int64_t)(total->raw | total->time_enabled | total->time_running) < 0))
-            total->raw = total->time_enabled = total->time_running = 0;
+        if (PFL_UNLIKELY((int64_t)(total->raw | total->time_enabled | total->time_running) < 0)) {
+            total->raw = total->time_running = 0;
+            total->time_enabled = 1;
+        }
         scale(total);
     }
     return counters->totals;

@@ -1,6 +1,7 @@
 #include "live/places.h"
 
 #include "base/options.h"
+#include "live/refusal.h"
 
 #include <fcntl.h>
 #include <limits.h>
@@ -128,6 +129,28 @@ static int find_cpus(struct pfl_places *places, const struct pfl_kernel *kernel,
     return status;
 }
 
+/* Linux 6.1 leaves the perf_event controller out of a fresh cgroup2 mount until some other is
+ * enabled. Its ENOENT would pass for an unknown event. */
+static int find_cgroup(struct pfl_places *places, const struct pfl_kernel *kernel, const char *name,
+                       struct pfl_error *err)
+{
+    int folder = pfl_cgroup_open(name, err);
+    if (folder < 0)
+        return folder;
+    places->cgroup_fd = folder;
+    struct pfl_attr attr = {.type = PFL_TYPE_SOFTWARE, .config = PFL_SW_DUMMY, .disabled = true};
+    int cpu = places->cpus.count ? places->cpus.items[0] : 0;
+    int fd = kernel->open(kernel->context, &attr, folder, cpu, -1, PFL_OPEN_CGROUP);
+    if (fd >= 0)
+        kernel->close(kernel->context, fd);
+    if (fd != -ENOENT && fd != -EBADF)
+        return 0;
+    return pfl_fail_explained(err, -fd,
+                              "cgroup %s lacks the perf_event controller: on cgroup2, write +pids "
+                              "to the root's cgroup.subtree_control, which brings it in",
+                              name);
+}
+
 int pfl_places_find(struct pfl_places *places, const struct pfl_kernel *kernel,
                     const struct pfl_target *theirs, struct pfl_error *err)
 {
@@ -148,9 +171,9 @@ int pfl_places_find(struct pfl_places *places, const struct pfl_kernel *kernel,
     status = find_tasks(places, kernel, &target, err);
     if (status == 0 && (is_wide || target.cpus.count))
         status = find_cpus(places, kernel, target.cpus, err);
-    if (status == 0 && target.cgroup && (status = pfl_cgroup_open(target.cgroup, err)) >= 0)
-        places->cgroup_fd = status;
-    return PFL_MIN(status, 0);
+    if (status == 0 && target.cgroup)
+        status = find_cgroup(places, kernel, target.cgroup, err);
+    return status;
 }
 
 void pfl_places_free(struct pfl_places *places)

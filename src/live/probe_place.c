@@ -204,18 +204,29 @@ static int push_uprobe(struct pfl_event_list *list, struct pfl_probe_request *re
     return status;
 }
 
+/* Cuts off the first word. A backslash makes the next character part of it. */
+static char *take_word(char **rest)
+{
+    char *word = *rest, *to = word, *from = word;
+    for (; *from && *from != ' '; from++)
+        *to++ = *from == '\\' && from[1] ? *++from : *from;
+    *rest = from + (*from == ' ');
+    *to = '\0';
+    return word;
+}
+
 int pfl_push_probe(struct pfl_event_list *list, char *text, struct pfl_error *err)
 {
     const struct form *form = form_of(text);
     /* A line break would begin another command to the kernel. */
     for (char *at = text; (at = strpbrk(at, "\t\r\n\v\f"));)
         *at = ' ';
-    char *place = strsep(&text, " ");
+    char *place = take_word(&text);
     struct pfl_probe_request request = {
         .kind = form->kind,
         .is_return = form->is_return,
         .title = pfl_arena_string(&list->arena, place),
-        .arguments = text ? text : "",
+        .arguments = text,
     };
     place += strlen(form->prefix);
     request.label = place;
