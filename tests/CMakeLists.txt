@@ -15,3 +15,4 @@ foreach(source ${unit_tests})
 endforeach()
 
 add_subdirectory(fixtures/binary)
+add_subdirectory(fixtures/live)

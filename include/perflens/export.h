@@ -13,6 +13,8 @@ PFL_BEGIN_API
 
 /* Writes a name from a recording, or an error's detail, as harmless text. */
 void pfl_write_name(FILE *file, const char *name);
+/* The same as a JSON string, in quotes. */
+void pfl_write_json_name(FILE *file, const char *name);
 
 enum pfl_notation {
     PFL_TEXT,

@@ -103,11 +103,22 @@ void pfl_fields_add(void *context, const struct pfl_field *field)
     add_value(fields, field, is_json);
 }
 
-void pfl_write_name(FILE *file, const char *name)
+static void write_with(FILE *file, const char *name,
+                       void (*add)(struct pfl_buffer *, const void *, size_t))
 {
     struct pfl_buffer out = {0};
-    pfl_buffer_name(&out, name);
+    add(&out, name, strlen(name));
     if (out.size)
         fwrite(out.bytes, 1, out.size, file);
     pfl_buffer_close(&out, NULL);
+}
+
+void pfl_write_name(FILE *file, const char *name)
+{
+    write_with(file, name, pfl_buffer_printable);
+}
+
+void pfl_write_json_name(FILE *file, const char *name)
+{
+    write_with(file, name, pfl_buffer_json_string);
 }
