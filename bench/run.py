@@ -12,6 +12,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from counters import COUNTER_EVENTS, COUNTER_READ, MOST_OVERHEAD, read_nanoseconds
 from inputs import RECIPES, SMOKE_SCALE, Inputs
 from jobs import DUMP, FLOOR, FOLD, FOLD_NO_INLINE, INFO, LIBRARY, REPORT, Job
 from rewriting import REWRITE
@@ -49,6 +50,7 @@ class Table:
     columns: list[str]  # Between the input and the result.
     rows: list[Row]
     measure: Callable[["Benchmark", Row, Path], list[str]]
+    reads_recordings: bool = True
 
 
 class Benchmark:
@@ -85,9 +87,17 @@ class Benchmark:
         return [f"{peak:.1f} MiB", f"{MEMORY_LIMIT_MIB} MiB",
                 self.verdict(peak <= MEMORY_LIMIT_MIB)]
 
+    def counter(self, row: Row, _: Path) -> list[str]:
+        ours, bare = read_nanoseconds(self.shell, row.input)
+        overhead = ours / bare - 1
+        return [f"{ours:.0f} ns", f"{bare:.0f} ns", f"{overhead:+.1%}", f"{MOST_OVERHEAD:+.0%}",
+                self.verdict(overhead <= MOST_OVERHEAD)]
+
     def cells(self, table: Table, row: Row) -> list[str]:
         blanks = [""] * len(table.columns)
         try:
+            if not table.reads_recordings:
+                return table.measure(self, row, Path())
             recording = self.inputs.get(row.input)
             self.input_sizes[row.input] = recording.stat().st_size
             return table.measure(self, row, recording)
@@ -120,6 +130,9 @@ TABLES = [
            for name, target in targets.items()], Benchmark.speed),
     Table("Memory", ["Peak RSS", "Limit"],
           [Row(job, name, None) for job in MEMORY_JOBS for name in RECIPES], Benchmark.memory),
+    Table("Counters", ["perflens", "read(2)", "Overhead", "Limit"],
+          [Row(COUNTER_READ, event, None) for event in COUNTER_EVENTS], Benchmark.counter,
+          reads_recordings=False),
 ]
 
 
