@@ -9,7 +9,7 @@ sources = $(shell find $(wildcard include src cli examples tests fuzz bench) -ty
 C_FILES = $(call sources,-name '*.c')
 FORMATTED_FILES = $(call sources,-name '*.[ch]' -o -name '*.cpp' -o -name '*.cc' -o -name '*.hpp')
 TYPED_PYTHON = $(wildcard bench/*.py scripts/*.py examples/demo/*.py)
-SHELL_SCRIPTS = $(shell grep -rlIE '^.(!/bin/bash| shellcheck shell)' .ci scripts examples)
+SHELL_SCRIPTS = $(shell grep -rlIE '^.(!/bin/bash| shellcheck shell)' .ci scripts examples tests/vm)
 # Without carets, clang does not count aloud the warnings that it hid in system headers.
 CLANG_TIDY = clang-tidy --quiet -p build/lint --extra-arg=-fno-caret-diagnostics
 
@@ -18,7 +18,7 @@ install_packages = @scripts/install-packages $@ || echo "Trying with what this m
 configure = cmake -S . -B $1 $2 $(CMAKE_FLAGS)
 compile = MAKEFLAGS=--no-print-directory cmake --build $1 --parallel $(JOBS)
 
-.PHONY: all test demo bench lint format clean help
+.PHONY: all test test-vm demo bench lint format clean help
 .NOTPARALLEL:
 
 all: ## Build build/perflens and the libraries (the default; installs nothing)
@@ -30,6 +30,12 @@ test: ## Run all tests; BUILD=build/NAME and CMAKE_FLAGS=... choose another conf
 	$(call configure,$(BUILD),-DPERFLENS_TESTS=ON)
 	$(call compile,$(BUILD))
 	scripts/run-tests $(BUILD)
+
+test-vm: ## Run the tests that need a whole machine, in a QEMU guest
+	$(install_packages)
+	$(call configure,$(BUILD),-DPERFLENS_TESTS=ON)
+	$(call compile,$(BUILD))
+	scripts/run-vm-tests $(BUILD)
 
 demo: ## Record a small program and show where its time went
 	$(install_packages)
@@ -58,5 +64,5 @@ clean: ## Remove build/, with the benchmark's inputs
 	rm -rf build
 
 help: ## List the targets
-	@awk -F ':.*## ' '/^[a-z]+:.*## / { printf "make %-7s %s\n", $$1, $$2 }' Makefile
-	@echo "test, demo, bench and lint first install the Debian or Ubuntu packages that they lack."
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "make %-8s %s\n", $$1, $$2 }' Makefile
+	@echo "test, test-vm, demo, bench and lint first install the Debian or Ubuntu packages that they lack."
