@@ -89,7 +89,7 @@ void say_quality(const struct pfl_quality *quality)
         [PFL_UNNAMED_MISSING] = "in missing binaries",
         [PFL_UNNAMED_MISMATCH] = "in binaries that have changed",
         [PFL_UNNAMED_HIDDEN] = "at hidden kernel addresses",
-        [PFL_UNNAMED_NO_FILE] = "in generated code",
+        [PFL_UNNAMED_NO_FILE] = "in generated code without a perf map",
     };
     static const char *const cut_causes[PFL_STACK_END_COUNT] = {
         [PFL_STACK_TOO_DEEP] = "too deep: raise kernel.perf_event_max_stack",

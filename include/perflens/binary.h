@@ -13,6 +13,7 @@ enum pfl_module_kind {
     PFL_MODULE_KERNEL,
     PFL_MODULE_KERNEL_MODULE,
     PFL_MODULE_KERNEL_SYMBOL, /* one function that a KSYMBOL record announced, such as BPF code */
+    PFL_MODULE_JIT, /* one function that a perf map or jitdump announced; `path` is that file */
 };
 
 /* A process that mapped a file, and where. */
@@ -35,10 +36,10 @@ struct pfl_module {
     uint64_t inode_generation;
     bool deleted; /* the file had been unlinked when the mapping was recorded */
 
-    uint64_t start, size;    /* the kernel kinds: where the code was, as recorded;
- PFL_MODULE_VDSO: where one process had it, which tells its word size */
-    const char *symbol;      /* PFL_MODULE_KERNEL: a symbol such as "_text", to undo KASLR with;
-                                PFL_MODULE_KERNEL_SYMBOL: the function's name */
+    uint64_t start, size; /* the kernel kinds and PFL_MODULE_JIT: where the code was, as recorded;
+PFL_MODULE_VDSO: where one process had it, which tells its word size */
+    const char *symbol;   /* PFL_MODULE_KERNEL: a symbol such as "_text", to undo KASLR with;
+                             PFL_MODULE_KERNEL_SYMBOL and PFL_MODULE_JIT: the function's name */
     uint64_t symbol_address; /* where that symbol was; 0 if addresses were hidden */
 
     /* The first and the latest. While one lives, its file is found even in a container or deleted.
@@ -93,7 +94,8 @@ struct pfl_origin {
     const char *kernel_release; /* as `uname -r` gives it, or NULL */
     const char *kallsyms;       /* a copy that was saved with the recording, or NULL */
     int64_t finished_ns;        /* wall time by which the recording had ended, or 0 */
-    const char *hostname;       /* as `uname -n` gives it, or NULL */
+    uint32_t owner;       /* the uid of the recording's file, whose perf maps are trusted; or 0 */
+    const char *hostname; /* as `uname -n` gives it, or NULL */
 };
 
 /* Finds, checks and reads binaries, each once and only when it is asked about. */

@@ -82,6 +82,7 @@ struct pfl_container {
     uint64_t size;        /* of all its files; 0 for a pipe */
     int64_t modified_ns;  /* the wall time of the last write; 0 for a pipe or memory */
     const char *kallsyms; /* the path of the copy that `perf record --kcore` saved, or NULL */
+    uint32_t owner;       /* the uid of its file; 0 for a pipe or memory */
 };
 
 const struct pfl_container *pfl_reader_container(const struct pfl_reader *reader);

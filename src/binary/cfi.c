@@ -107,8 +107,7 @@ static bool find_rule(struct pfl_cfi *cfi, const struct pfl_machine *machine,
     const struct pfl_elf_file *file = pfl_binary_code_file(binary);
     uint64_t address;
     if (!file || file->is_debug_only) {
-        bool is_generated = pfl_binary_status(binary) == PFL_BINARY_NO_FILE;
-        rule->method = is_generated ? CFI_BY_FRAME_POINTER : CFI_NO_BINARY;
+        rule->method = CFI_NO_BINARY;
         return true;
     }
     if (file->machine != machine->elf_machine || !pfl_elf_file_address(file, offset, &address)) {

@@ -33,6 +33,8 @@ struct pfl_search_settings {
     struct utsname host;
 };
 
+const struct pfl_search_settings *pfl_symbolizer_settings(const struct pfl_symbolizer *symbolizer);
+
 struct pfl_search {
     const struct pfl_search_settings *settings;
     struct pfl_store *store;

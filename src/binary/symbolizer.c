@@ -26,7 +26,7 @@ struct pfl_symbolizer {
     bool has_lost_dwarf; /* to lack of memory. It is read once, so what is missing stays so. */
 };
 
-static void name_kernel_symbol(struct pfl_search *search)
+static void name_one_function(struct pfl_search *search)
 {
     const struct pfl_module *module = search->module;
     struct pfl_symbols *table = pfl_store_allocate(search->store, sizeof *table);
@@ -65,7 +65,8 @@ static struct pfl_binary search_for(struct pfl_symbolizer *symbolizer,
         pfl_search_kernel_module(&search, kernel);
         break;
     case PFL_MODULE_KERNEL_SYMBOL:
-        name_kernel_symbol(&search);
+    case PFL_MODULE_JIT:
+        name_one_function(&search);
         break;
     default:
         pfl_search_note_problem(&search, PFL_BINARY_NO_FILE, "no file backs this code");
@@ -160,10 +161,15 @@ void pfl_symbolizer_close(struct pfl_symbolizer *symbolizer)
     free(symbolizer);
 }
 
+const struct pfl_search_settings *pfl_symbolizer_settings(const struct pfl_symbolizer *symbolizer)
+{
+    return &symbolizer->settings;
+}
+
 void pfl_symbolizer_prefetch(struct pfl_symbolizer *symbolizer, const struct pfl_module *module)
 {
     if (symbolizer->settings.options.use_threads && module->kind != PFL_MODULE_ANONYMOUS &&
-        module->kind != PFL_MODULE_KERNEL_SYMBOL)
+        module->kind != PFL_MODULE_KERNEL_SYMBOL && module->kind != PFL_MODULE_JIT)
         pfl_prefetcher_add(&symbolizer->prefetcher, module);
 }
 

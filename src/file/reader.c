@@ -83,6 +83,7 @@ int pfl_reader_add_medium(struct pfl_reader *reader, int fd, struct pfl_medium *
     struct pfl_container *container = &reader->container;
     int64_t modified_ns = pfl_nanoseconds(status.st_mtim);
     container->modified_ns = PFL_MAX(container->modified_ns, modified_ns);
+    container->owner = status.st_uid;
     container->size += medium->size;
     reader->supply.total = container->size;
     return 0;

@@ -1,7 +1,9 @@
 #include "process/history.h"
 
+#include "base/bytes.h"
 #include "base/error.h"
 
+#include <fnmatch.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -101,6 +103,7 @@ static bool apply_comm(struct pfl_history *history, const struct pfl_record *rec
     if (record->misc & PFL_MISC_COMM_EXEC && process->space) {
         replace_space(&process->space_before_exec, process->space);
         process->space = NULL;
+        process->jitdump = NULL;
     }
     return true;
 }
@@ -127,6 +130,7 @@ static bool apply_fork(struct pfl_history *history, const struct pfl_record *rec
     if (!was_running && task->pid != task->ppid) {
         struct process *process = process_at(history, child->process);
         forget_mappings(process);
+        process->jitdump = NULL;
         process->space = pfl_space_share(process_at(history, parent.process)->space);
     }
     return child->visible.comm;
@@ -209,6 +213,11 @@ static bool apply_mmap(struct pfl_history *history, const struct pfl_record *rec
     if (!module || !process)
         return false;
     struct pfl_mapping mapping = mapping_of(mmap->addr, mmap->len, module);
+    if (!process->jitdump && pfl_starts_with(module->name, "jit-") &&
+        fnmatch("jit-*[0-9]*.dump", module->name, 0) == 0) {
+        process->jitdump = module;
+        process->jitdump_time = record->sample.time;
+    }
     /* Old kernels give the vdso's address as its offset. */
     if (module->kind != PFL_MODULE_ANONYMOUS)
         mapping.offset = module->kind == PFL_MODULE_FILE ? mmap->pgoff : 0;
@@ -236,6 +245,9 @@ static bool apply(struct pfl_history *history, const struct pfl_record *record)
     case PFL_RECORD_MMAP:
     case PFL_RECORD_MMAP2:
         return apply_mmap(history, record);
+    case PFL_RECORD_TIME_CONV:
+        history->time_conv = record->time_conv;
+        return true;
     case PFL_RECORD_KSYMBOL:
         return apply_ksymbol(history, &record->ksymbol);
     default:

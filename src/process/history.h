@@ -18,6 +18,8 @@ struct process {
     uint32_t lingering_place;
     struct pfl_space *space;
     struct pfl_space *space_before_exec;
+    const struct pfl_module *jitdump; /* a JIT maps that file to make it known; or NULL */
+    uint64_t jitdump_time;
 };
 
 struct thread {
@@ -39,6 +41,7 @@ struct pfl_history {
     struct pfl_mapping whole_kernel;         /* for the addresses that no other mapping claims */
     uint32_t lingering[LINGERING_PROCESSES]; /* the index of a process + 1, or 0 */
     uint32_t next_lingering;
+    struct pfl_time_conv time_conv;
     uint64_t epoch, kernel_epoch; /* the first counts the changes to any space */
 };
 

@@ -60,7 +60,8 @@ static const struct pfl_module *add(struct pfl_modules *modules, const struct pf
     struct identity identity = {
         .path = (uintptr_t)module->path,
         .symbol = (uintptr_t)module->symbol,
-        .inode = module->inode,
+        /* Anonymous memory has no identity but its process. */
+        .inode = module->kind == PFL_MODULE_ANONYMOUS ? module->users[0].pid : module->inode,
         .inode_generation = module->inode_generation,
         .start = module->start,
         .size = module->size,
@@ -126,6 +127,7 @@ const struct pfl_module *pfl_modules_add_user(struct pfl_modules *modules,
         module.start = mmap->addr <= UINT32_MAX ? UINT32_MAX : 0;
     } else if (is_anonymous(path)) {
         module.kind = PFL_MODULE_ANONYMOUS;
+        module.users[0].pid = mmap->pid;
         module.name = path[0] == '[' ? path : pfl_pool_string(&modules->strings, "[anon]");
     } else {
         module.kind = PFL_MODULE_FILE;
@@ -197,6 +199,21 @@ const struct pfl_module *pfl_modules_add_symbol(struct pfl_modules *modules,
         .symbol_address = symbol->addr,
     };
     return add(modules, &module);
+}
+
+const struct pfl_module *pfl_modules_add_generated(struct pfl_modules *modules, const char *path,
+                                                   const char *function, uint64_t start,
+                                                   uint64_t size)
+{
+    struct pfl_module module = {
+        .kind = PFL_MODULE_JIT,
+        .path = pfl_pool_string(&modules->strings, path),
+        .name = pfl_pool_string(&modules->strings, "[JIT]"),
+        .start = start,
+        .size = size,
+        .symbol = function ? pfl_pool_string(&modules->strings, function) : NULL,
+    };
+    return function && !module.symbol ? NULL : add(modules, &module);
 }
 
 bool pfl_modules_add_build_id(struct pfl_modules *modules, const struct pfl_build_id_item *item)

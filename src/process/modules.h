@@ -33,6 +33,10 @@ const struct pfl_module *pfl_modules_add_kernel(struct pfl_modules *modules,
 const struct pfl_module *pfl_modules_add_symbol(struct pfl_modules *modules,
                                                 const struct pfl_ksymbol *symbol);
 
+/* Without a function, it stands for all the code of a JIT whose names cannot be had. */
+const struct pfl_module *pfl_modules_add_generated(struct pfl_modules *modules, const char *path,
+                                                   const char *function, uint64_t start,
+                                                   uint64_t size);
 /* Not so for the aliases of its entry code that perf also lists. */
 static inline bool pfl_is_kernel_code(const char *filename)
 {

@@ -230,7 +230,7 @@ int pfl_tally_scan(struct pfl_tally *tally, struct pfl_sampler *sampler, struct 
     }
     if (status < 0 && !pfl_is_damage(status))
         return status;
-    return add_batch(tally, sampler) ? 0 : pfl_fail_memory(err);
+    return add_batch(tally, sampler) && !sampler->resolver.out_of_memory ? 0 : pfl_fail_memory(err);
 }
 
 void pfl_tally_free(struct pfl_tally *tally)

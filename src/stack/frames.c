@@ -126,7 +126,7 @@ const struct pfl_stack *pfl_resolver_walk(struct pfl_resolver *resolver, struct 
                   (resolver->user_chain ? resolver->user_chain->count : 0);
     resolver->frames.count = 1;
     int end = PFL_VECTOR_RESERVE(&resolver->frames, most) ? add_frames(resolver) : PFL_NO_MEMORY;
-    if (end < 0) {
+    if (end < 0 || resolver->out_of_memory) {
         (void)pfl_fail_memory(err);
         return NULL;
     }

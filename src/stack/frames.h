@@ -2,6 +2,7 @@
 #ifndef PFL_STACK_FRAMES_H
 #define PFL_STACK_FRAMES_H
 
+#include "stack/jit.h"
 #include "stack/resolver.h"
 
 PFL_INLINE enum pfl_cpumode mode_of(const struct pfl_record *record)
@@ -39,8 +40,11 @@ PFL_INLINE struct pfl_frame pfl_frame_of(struct pfl_resolver *resolver, enum pfl
         mapping = pfl_space_find(resolver->process->space_before_exec, address);
     if (!mapping)
         return (struct pfl_frame){address, address, NULL, mode, is_return_address};
-    return (struct pfl_frame){address, address - mapping->start + mapping->offset, mapping->module,
-                              mode, is_return_address};
+    const struct pfl_module *module = mapping->module;
+    if (PFL_UNLIKELY(module->kind == PFL_MODULE_ANONYMOUS))
+        module = pfl_jit_module(resolver, module, address - is_return_address);
+    return (struct pfl_frame){address, address - mapping->start + mapping->offset, module, mode,
+                              is_return_address};
 }
 
 PFL_INLINE struct pfl_frame pfl_sampled_frame(struct pfl_resolver *resolver)
@@ -55,7 +59,7 @@ PFL_INLINE struct pfl_frame pfl_sampled_frame(struct pfl_resolver *resolver)
  * them by. */
 struct pfl_plain_chain {
     uint64_t user_epoch, kernel_epoch;
-    uint64_t kind; /* the event, and the sampled mode */
+    uint64_t kind; /* the process, the event and the sampled mode */
     struct pfl_bytes callers;
 };
 
@@ -68,14 +72,15 @@ PFL_INLINE bool pfl_plain_chain_of(const struct pfl_resolver *resolver,
     const struct pfl_array *chain = &record->sample.callchain;
     const struct pfl_space *space = resolver->process->space;
     if (chain->count < 2 || record->sample.fields & other_sources || resolver->user_chain ||
-        (!space && resolver->process->space_before_exec) ||
+        resolver->process->jitdump || (!space && resolver->process->space_before_exec) ||
         mode_after(pfl_number_at(chain, 0)) != mode_of(record) ||
         pfl_number_at(chain, 1) != record->sample.ip || !mode_of(record))
         return false;
     *plain = (struct pfl_plain_chain){
         .user_epoch = space ? space->epoch : 0,
         .kernel_epoch = resolver->history->kernel_epoch,
-        .kind = (uint64_t)record->event->index << 32 | mode_of(record),
+        .kind =
+            (uint64_t)resolver->process->key << 32 | record->event->index << 3 | mode_of(record),
         .callers = {(const uint8_t *)chain->data + 16, 8 * ((size_t)chain->count - 2)},
     };
     return true;

@@ -1,6 +1,7 @@
 #include "stack/resolver.h"
 
 #include "base/error.h"
+#include "stack/jit.h"
 
 #include <stdlib.h>
 
@@ -27,6 +28,7 @@ int pfl_resolver_init(struct pfl_resolver *resolver, const struct pfl_reader *re
             .hostname = pfl_reader_hostname(reader),
             .kallsyms = pfl_reader_container(reader)->kallsyms,
             .finished_ns = finish_time(reader),
+            .owner = pfl_reader_container(reader)->owner,
         };
     } else {
         uname(&resolver->host);
@@ -44,6 +46,7 @@ int pfl_resolver_init(struct pfl_resolver *resolver, const struct pfl_reader *re
 
 void pfl_resolver_free(struct pfl_resolver *resolver)
 {
+    pfl_jits_free(&resolver->jits);
     pfl_cfi_free(&resolver->cfi);
     pfl_table_free(&resolver->rules);
     pfl_symbolizer_close(resolver->symbolizer);
@@ -114,24 +117,34 @@ int pfl_resolver_prefetch(struct pfl_resolver *resolver, const struct pfl_module
     return status;
 }
 
+bool pfl_resolver_set_binary(struct pfl_resolver *resolver, const struct pfl_module *module,
+                             const struct pfl_binary *binary)
+{
+    while (resolver->binaries.count <= pfl_module_index(module)) {
+        if (!PFL_VECTOR_PUSH(&resolver->binaries, NULL))
+            return false;
+    }
+    resolver->binaries.items[pfl_module_index(module)] = binary;
+    return binary;
+}
+
 const struct pfl_binary *pfl_resolver_binary(struct pfl_resolver *resolver,
                                              const struct pfl_module *module, struct pfl_error *err)
 {
     size_t index = pfl_module_index(module);
-    while (resolver->binaries.count <= index) {
-        if (!PFL_VECTOR_PUSH(&resolver->binaries, NULL)) {
-            (void)pfl_fail_memory(err);
-            return NULL;
-        }
-    }
-    if (!resolver->binaries.items[index] && take_new_build_ids(resolver, err) == 0) {
-        const struct pfl_history *history = resolver->history;
-        struct pfl_module identified = pfl_history_identify(history, module);
-        struct pfl_module kernel = pfl_history_identify(history, pfl_history_kernel(history));
-        resolver->binaries.items[index] =
-            pfl_symbolizer_load(resolver->symbolizer, &identified, &kernel, err);
-    }
-    return resolver->binaries.items[index];
+    if (index < resolver->binaries.count && resolver->binaries.items[index])
+        return resolver->binaries.items[index];
+    if (take_new_build_ids(resolver, err) < 0)
+        return NULL;
+    const struct pfl_history *history = resolver->history;
+    struct pfl_module identified = pfl_history_identify(history, module);
+    struct pfl_module kernel = pfl_history_identify(history, pfl_history_kernel(history));
+    const struct pfl_binary *binary =
+        pfl_symbolizer_load(resolver->symbolizer, &identified, &kernel, err);
+    if (pfl_resolver_set_binary(resolver, module, binary))
+        return binary;
+    (void)pfl_fail_memory(err);
+    return NULL;
 }
 
 int pfl_resolver_name(struct pfl_resolver *resolver, const struct pfl_frame *frame,

@@ -41,6 +41,8 @@ struct pfl_resolver {
     struct pfl_cfi cfi;
     struct pfl_table rules;          /* see unwinder.c */
     struct pfl_trail trails[TRAILS]; /* by the low bits of the tid */
+    struct pfl_table jits;           /* see jit.c */
+    bool out_of_memory;              /* while a frame was made, which cannot fail; it sticks */
     struct utsname host;
 };
 
@@ -56,6 +58,10 @@ const struct pfl_stack *pfl_resolver_walk(struct pfl_resolver *resolver, struct 
 /* Lets the loading of a module's binary begin, ahead of pfl_resolver_binary(). */
 int pfl_resolver_prefetch(struct pfl_resolver *resolver, const struct pfl_module *module,
                           struct pfl_error *err);
+
+/* In place of loading one. False if `binary` is NULL, or if memory runs out. */
+bool pfl_resolver_set_binary(struct pfl_resolver *resolver, const struct pfl_module *module,
+                             const struct pfl_binary *binary);
 
 /* The verdict on a frame in a binary of this status. */
 enum pfl_naming pfl_naming_of(enum pfl_binary_status status, bool has_name);

@@ -61,6 +61,9 @@ static PFL_NOINLINE const struct pfl_cfi_rule *learn_rule(struct pfl_resolver *r
                                                           const struct pfl_machine *machine,
                                                           const struct pfl_frame *frame)
 {
+    static const struct pfl_cfi_rule generated = {.method = CFI_BY_FRAME_POINTER};
+    if (frame->module->kind == PFL_MODULE_ANONYMOUS || frame->module->kind == PFL_MODULE_JIT)
+        return &generated;
     const struct pfl_binary *binary = pfl_resolver_binary(resolver, frame->module, NULL);
     return binary ? pfl_cfi_rule(&resolver->cfi, machine, binary,
                                  frame->offset - frame->is_return_address, frame->is_return_address)

@@ -4,9 +4,11 @@ import collections
 import platform
 import re
 import shutil
+import struct
 
 import pytest
 
+import made
 from support import FIXTURES, fold, parse_folded, perf_record, perflens, run
 
 SOURCES = FIXTURES / "unwind"
@@ -149,3 +151,21 @@ def test_aarch64_recordings_reach_main(corpus, name):
     for leaf in ["leaf_a", "leaf_b"]:
         stacks = stacks_ending_in(corpus / f"aarch64/{name}.data", leaf, "--symfs", corpus / "aarch64/root")
         assert_whole(stacks, "outer", "middle", leaf)
+
+
+@pytest.mark.parametrize("depth, outermost", [(3, "[a]"), (32, "[truncated]")])
+def test_branch_records_give_the_callers(tmp_path, depth, outermost):
+    """The chain has a false caller, as frame pointers give in code that has none."""
+    call_stack, ip_tid_chain_branches = 1 << 11, 0x823
+    attr = struct.pack("<IIQQQQQ24xQ", 0, 80, 0, 1, ip_tid_chain_branches, 0, 0, call_stack)
+    calls = [0x2000] * (depth - 1) + [0x1000]
+    data = b"".join(
+        made.record(1, made.USER, struct.pack("<IIQQQ", 7, 7, start, 0x1000, 0) + name + b"\0")
+        for start, name in [(0x1000, b"/a"), (0x2000, b"/b"), (0x3000, b"/c")])
+    data += made.record(9, made.USER, struct.pack("<QIIQqQQQ", 0x3000, 7, 7, 3, -512, 0x3000, 9, depth)
+                        + b"".join(struct.pack("<QQQ", call, 0x3000, 0) for call in calls))
+    path = tmp_path / "perf.data"
+    path.write_bytes(struct.pack("<8sQ", b"PERFILE2", 16) + made.record(64, 0, attr) + data)
+    [stack] = fold(path)
+    assert stack[1] == outermost
+    assert stack[-depth - 1:] == ("[a]", *["[b]"] * (depth - 1), "[c]")

@@ -1,0 +1,118 @@
+#include "binary/jit_search.h"
+
+#include "base/clock.h"
+#include "base/error.h"
+#include "binary/files.h"
+#include "binary/search.h"
+
+#include <fcntl.h>
+#include <inttypes.h>
+#include <limits.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+enum {
+    /* A JIT may write its map only as it exits, a little after the last sample. */
+    EXIT_SECONDS = 60,
+};
+
+/* The pid that a live process knows itself by, which is the last of its NSpid line; or 0. */
+static unsigned long pid_in_namespace(uint32_t pid)
+{
+    char path[32];
+    snprintf(path, sizeof path, "/proc/%" PRIu32 "/status", pid);
+    struct pfl_buffer status = {0};
+    unsigned long inner = 0;
+    char *at =
+        pfl_read_regular_file(path, &status, NULL) == 0 ? strstr(status.bytes, "\nNSpid:") : NULL;
+    for (at = at ? strchr(at, '\t') : NULL; at && *at == '\t';)
+        inner = strtoul(at, &at, 10);
+    pfl_buffer_close(&status, NULL);
+    return inner;
+}
+
+static bool is_newer_than_recording(int fd, const struct pfl_origin *origin)
+{
+    struct statx times;
+    return origin->finished_ns && statx(fd, "", AT_EMPTY_PATH, STATX_BTIME, &times) == 0 &&
+           times.stx_mask & STATX_BTIME &&
+           times.stx_btime.tv_sec - EXIT_SECONDS > origin->finished_ns / PFL_NS_PER_SECOND;
+}
+
+/* Anyone can leave a file in /tmp, and pids come round again. */
+static int judge(const struct pfl_search_settings *settings, const struct pfl_module *dump,
+                 const char *path, int fd, const struct stat *status, struct pfl_error *err)
+{
+    if (settings->options.symfs)
+        return 0;
+    if (dump && dump->inode == status->st_ino)
+        return 0;
+    if (status->st_uid != 0 && status->st_uid != geteuid() &&
+        status->st_uid != settings->origin.owner)
+        return pfl_fail(err, PFL_INVALID,
+                        "%s is not trusted, as it belongs to user %u, who is neither you nor the "
+                        "recording's owner: chown it if it is genuine",
+                        path, (unsigned)status->st_uid);
+    const char *host = settings->origin.hostname;
+    if ((host && strcmp(host, settings->host.nodename) != 0) ||
+        is_newer_than_recording(fd, &settings->origin))
+        return pfl_fail(err, PFL_INVALID,
+                        "%s is of a later process or of another machine; if it is a true copy, "
+                        "put it below --symfs",
+                        path);
+    return 0;
+}
+
+static int read_log(const struct pfl_search_settings *settings, const struct pfl_module *dump,
+                    const char *path, struct pfl_jit_log *log, struct pfl_error *err)
+{
+    struct stat status;
+    int fd = pfl_open_regular_file(path, &status, err);
+    if (fd < 0)
+        return fd;
+    FILE *file = fdopen(fd, "r");
+    if (!file) {
+        close(fd);
+        return pfl_fail_memory(err);
+    }
+    int result = judge(settings, dump, path, fd, &status, err);
+    if (result == 0)
+        result =
+            dump ? pfl_jit_log_read_dump(log, file, err) : pfl_jit_log_read_map(log, file, err);
+    (void)fclose(file);
+    return result == PFL_WRONG_FORMAT ? pfl_fail(err, result, "%s is not a jitdump", path) : result;
+}
+
+int pfl_jit_search(struct pfl_symbolizer *symbolizer, uint32_t pid, const struct pfl_module *dump,
+                   struct pfl_jit_log *log, struct pfl_error *err)
+{
+    const struct pfl_search_settings *settings = pfl_symbolizer_settings(symbolizer);
+    const char *symfs = settings->options.symfs;
+    char root[32] = "", map[48], path[PATH_MAX];
+    unsigned long inner = symfs ? 0 : pid_in_namespace(pid);
+    if (inner)
+        snprintf(root, sizeof root, "/proc/%" PRIu32 "/root", pid);
+
+    /* First as the process sees it, while it lives; then as we do. */
+    for (int is_inside = inner != 0; is_inside >= 0; is_inside--) {
+        snprintf(map, sizeof map, "/tmp/perf-%lu.map", is_inside ? inner : pid);
+        snprintf(path, sizeof path, "%s%s",
+                 is_inside ? root
+                 : symfs   ? symfs
+                           : "",
+                 dump ? dump->path : map);
+        int result = read_log(settings, dump, path, log, err);
+        if (result != PFL_SYSTEM)
+            return result < 0 ? result : 1;
+    }
+    return dump || err->os_errno != ENOENT ? PFL_SYSTEM : 0;
+}
+
+const struct pfl_binary *pfl_jit_refusal(struct pfl_arena *arena, const struct pfl_error *why)
+{
+    struct pfl_binary binary = {
+        .status = why->cause == PFL_SYSTEM ? PFL_BINARY_MISSING : PFL_BINARY_MISMATCH,
+        .problem = pfl_arena_string(arena, why->detail),
+    };
+    return binary.problem ? pfl_arena_copy(arena, &binary, sizeof binary) : NULL;
+}

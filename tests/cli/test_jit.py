@@ -1,0 +1,173 @@
+"""Names for generated code, from perf maps and jitdumps."""
+
+import collections
+import os
+import re
+import shutil
+import struct
+from pathlib import Path
+
+import pytest
+
+import made
+from support import fold, perf_record, perflens, run
+
+CODE = 0x7f0000
+PID = 0x7ffffff0  # Above any pid_max, so that no process and no file of its exists.
+MAP = f"{CODE:x} 10 first one\n0x{CODE + 0x10:x} 0x20 old\n{CODE + 0x10:x} 10 new;er\n"
+
+
+def jitdump(*records, order="<", opened=1000):
+    return struct.pack(f"{order}6I2Q", 0x4A695444, 1, 40, 62, 0, PID, opened, 0) + b"".join(
+        struct.pack(f"{order}IIQII{len(numbers)}Q", kind, 24 + 8 * len(numbers) + len(tail), time,
+                    PID, PID, *numbers) + tail
+        for kind, time, numbers, tail in records)
+
+
+def load(time, address, name, index, size=16):
+    return 0, time, [address, address, size, index], name + b"\0" + bytes(size)
+
+
+def move(time, old, new, index):
+    return 1, time, [new, old, new, 16, index], b""
+
+
+def write_recording(folder, *records, pid=PID):
+    path = folder / "perf.data"
+    path.write_bytes(made.recording(made.comm(pid, b"vm"), made.mmap(pid, CODE, b"//anon"), *records))
+    return path
+
+
+def leaves(*arguments):
+    return {stack[-1]: count for stack, count in fold(*arguments).items()}
+
+
+@pytest.fixture
+def symfs(tmp_path):
+    (tmp_path / "tmp").mkdir()
+    return tmp_path
+
+
+@pytest.mark.parametrize("text", [MAP, MAP.replace("\n", "\r\n"), MAP.rstrip(), "\ufeff" + MAP,
+                                  "\n" + MAP.replace("\n", "\n\nno entry\n")],
+                         ids=["plain", "crlf", "no-final-newline", "bom", "noise"])
+def test_the_later_entry_of_a_perf_map_wins(symfs, text):
+    (symfs / f"tmp/perf-{PID}.map").write_bytes(text.encode())
+    recording = write_recording(symfs, *(made.sample(PID, 5, CODE + at) for at in (0, 15, 16, 32, 48)))
+    assert leaves("--symfs", symfs, recording) == {"first one": 2, "new:er": 1, "old": 1, "[anon]": 1}
+
+
+def test_a_child_has_its_parents_code_and_its_own(symfs):
+    (symfs / f"tmp/perf-{PID}.map").write_text(MAP)
+    (symfs / f"tmp/perf-{PID + 1}.map").write_text(f"{CODE + 16:x} 10 own\n")
+    recording = write_recording(symfs, made.fork(PID + 1, PID, 1), made.sample(PID, 2, CODE + 64, CODE + 17),
+                                made.sample(PID + 1, 3, CODE + 64, CODE + 17),
+                                made.sample(PID + 1, 4, CODE))
+    assert fold("--symfs", symfs, recording) == {
+        ("vm", "new:er", "[anon]"): 1, ("vm", "own", "[anon]"): 1, ("vm", "first one"): 1}
+
+
+@pytest.mark.parametrize("order", "<>")
+def test_each_name_of_a_jitdump_has_its_own_time(symfs, order):
+    dump = jitdump(load(1100, CODE, b"old", 1, size=5000), load(1200, CODE, b"new", 2),
+                   move(1300, CODE, CODE + 64, 2), load(1400, CODE, b"cut", 3), order=order)
+    (symfs / f"jit-{PID}.dump").write_bytes(dump[:-30])
+    (symfs / f"tmp/perf-{PID}.map").write_text(MAP)
+    # The recording's clock is 5000 ahead of the dump's.
+    recording = write_recording(
+        symfs, made.mmap(PID, 0x1000, f"/jit-{PID}.dump".encode(), time=6000),
+        *(made.sample(PID, time, CODE + at, period=period) for time, at, period in [
+            (6050, 0, 1), (6150, 0, 10), (6250, 0, 100), (6350, 64, 1000), (6450, 0, 10000)]))
+    assert perflens("fold", "--symfs", symfs, recording).stdout == "vm;[anon] 10001\nvm;new 1100\nvm;old 10\n"
+
+
+def test_a_missing_jitdump_is_said(symfs):
+    recording = write_recording(symfs, made.mmap(PID, 0x1000, b"/gone/jit-1.dump"), made.sample(PID, 1, CODE))
+    assert "/gone/jit-1.dump: No such file" in perflens("fold", recording).stderr
+
+
+@pytest.fixture
+def own_map():
+    """The map of this process, in the place that the format fixes."""
+    path = Path(f"/tmp/perf-{os.getpid()}.map")
+    yield path
+    path.unlink(missing_ok=True)
+
+
+def test_another_users_map_is_not_trusted(tmp_path, own_map):
+    if os.geteuid() != 0:
+        pytest.skip("only root can give a file away")
+    own_map.write_text(MAP)
+    recording = write_recording(tmp_path, made.sample(os.getpid(), 1, CODE), pid=os.getpid())
+    assert leaves(recording) == {"first one": 1}
+    os.chown(own_map, 12345, 12345)
+    assert leaves(recording) == {"[JIT]": 1}
+    assert "belongs to user 12345" in perflens("fold", recording).stderr
+    os.chown(recording, 12345, 12345)
+    assert leaves(recording) == {"first one": 1}
+
+
+def test_a_later_processs_map_is_not_used(tmp_path, own_map):
+    own_map.write_text(MAP)
+    if run("stat", "--format=%W", own_map).stdout.strip() in ("0", "-"):
+        pytest.skip("/tmp keeps no times of birth")
+    recording = write_recording(tmp_path, made.sample(os.getpid(), 1, CODE), pid=os.getpid())
+    os.utime(recording, (10**9, 10**9))
+    assert leaves(recording) == {"[JIT]": 1}
+
+
+def test_a_fifo_for_a_map_does_not_block(tmp_path, own_map):
+    os.mkfifo(own_map)
+    recording = write_recording(tmp_path, made.sample(os.getpid(), 1, CODE), pid=os.getpid())
+    assert "not a regular file" in perflens("fold", recording, timeout=10).stderr
+
+
+NODE_PROGRAM = """
+function burnInner(n) { let sum = 0; for (let i = 0; i < n; i++) sum += Math.sin(i); return sum; }
+function burnOuter() { for (const end = Date.now() + 300; Date.now() < end;) burnInner(1e4); }
+console.log(process.pid); burnOuter();
+"""
+
+JAVA_PROGRAM = """
+public class Burn {
+    static double burnInner(int n) { double sum = 0; for (int i = 0; i < n; i++) sum += i * 0.3; return sum; }
+    public static void main(String[] arguments) {
+        System.out.println(ProcessHandle.current().pid());
+        for (long end = System.nanoTime() + 400_000_000; System.nanoTime() < end;) burnInner(10000);
+    }
+}
+"""
+
+
+def record_runtime(folder, options, *command):
+    """The samples by the frames that have "burn" in their names."""
+    if not shutil.which(command[0]):
+        pytest.skip(f"{command[0]} is not installed")
+    with open(folder / "pid", "w") as pid:
+        recording = perf_record(folder / "perf.data", "-e", "cpu-clock:u", "-F", "1000", *options,
+                                *command, cwd=folder, stdout=pid)
+    counts = collections.Counter()
+    for stack, count in fold("--no-inline", recording).items():
+        counts[tuple(re.findall(r"burnInner|burnOuter|Burn\.main|JavaMain", ";".join(stack)))] += count
+    Path(f"/tmp/perf-{(folder / 'pid').read_text().strip()}.map").unlink(missing_ok=True)
+    return counts
+
+
+@pytest.mark.parametrize("flag, options", [
+    ("--perf-basic-prof", ["-g"]), ("--perf-basic-prof", ["--call-graph", "dwarf"]),
+    ("--perf-prof", ["-g", "-k", "mono"]), ("--perf-prof", ["-g"])])
+def test_node(needs_perf, tmp_path, flag, options):
+    counts = record_runtime(tmp_path, options, "node", flag, "--no-turbo-inlining", "-e", NODE_PROGRAM)
+    assert counts["burnOuter", "burnInner"] > 50
+
+
+def test_java(needs_perf, tmp_path):
+    if not shutil.which("javac"):
+        pytest.skip("javac is not installed")
+    (tmp_path / "Burn.java").write_text(JAVA_PROGRAM)
+    run("javac", "Burn.java", cwd=tmp_path)
+    counts = record_runtime(
+        tmp_path, ["--call-graph", "dwarf"], "java", "-XX:+PreserveFramePointer", "-XX:-Inline",
+        "-XX:+UnlockDiagnosticVMOptions", "-XX:+DumpPerfMapAtExit", "Burn")
+    assert sum(count for names, count in counts.items()
+               if names[:1] == ("JavaMain",) and names[-1] == "burnInner") > 50
