@@ -87,17 +87,25 @@ def samply_samples(shell: Shell, samply: Peer, recording: Path) -> int:
     return sum(sum(thread["samples"]["weight"]) for thread in threads)
 
 
+def hotspot_samples(shell: Shell, hotspot: Peer, recording: Path) -> int:
+    # Its result is a private binary stream, so only the count of samples is compared.
+    statistics = shell.output([hotspot.program().path, "--print-stats", "--input", recording])
+    return sum(map(int, re.findall(r"^samples: (\d+)", statistics, re.MULTILINE)))
+
+
 LINUX_PERF_DATA = Peer("linux-perf-data", peers.linux_perf_data, "", peer_output)
 PERF_STATS = Peer("perf report --stats", peers.perf, "report --stats -i", perf_totals)
 PERF_REPORT = Peer("perf report", peers.perf,
                    "report --stdio --no-children -g none --no-inline -i", perf_totals)
 SAMPLY = Peer("samply import", peers.samply, "import -s -o /dev/null", samply_samples)
+HOTSPOT = Peer("hotspot-perfparser", peers.hotspot_perfparser, "--output /dev/null --input",
+               hotspot_samples)
 
 FLOOR = Job("floor", [READ_RECORDS, "--floor"])
 LIBRARY = Job("library", [READ_RECORDS], LINUX_PERF_DATA)
 INFO = Job("info", [PERFLENS, "info"], PERF_STATS, info_totals)
 DUMP = Job("dump", [PERFLENS, "dump"])
 REPORT = Job("report", [PERFLENS, "report"], PERF_REPORT, report_totals)
-FOLD = Job("fold", [PERFLENS, "fold"])
+FOLD = Job("fold", [PERFLENS, "fold", "--weight", "samples"], HOTSPOT, folded_samples)
 FOLD_NO_INLINE = Job("fold --no-inline", [PERFLENS, "fold", "--weight", "samples", "--no-inline"],
                      SAMPLY, folded_samples)

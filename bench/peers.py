@@ -58,3 +58,11 @@ def linux_perf_data() -> Program:
                  "--config", 'source.crates-io.replace-with="debian"',
                  "--config", f'source.debian.directory="{DEBIAN_CRATES}"'], cwd=project)
     return Program(project / "target/release/read-records", crate.name)
+
+
+@functools.cache
+def hotspot_perfparser() -> Program:
+    path = next(Path("/usr/lib").glob("*/libexec/hotspot-perfparser"), None)
+    if not path:
+        raise Skip("hotspot is not installed")
+    return with_own_version(path)

@@ -27,7 +27,8 @@ SPEED_TARGETS: list[tuple[Job, dict[str, float | None]]] = [
     (LIBRARY, {"chains": 5, "stacks": 3, "syscalls": 5, "build": 2, "tiny": 2}),
     (INFO, {"chains": 2, "syscalls": 3, "build": 2, "tiny": 2}),
     (REPORT, {"chains": 5, "syscalls": 10, "build": 2, "tiny": 2}),
-    (FOLD_NO_INLINE, {"chains": 8, "build": 2, "tiny": 2}),
+    (FOLD_NO_INLINE, {"chains": 8, "stacks": 3, "build": 2, "tiny": 2}),
+    (FOLD, {"stacks": 5, "chains": 2, "build": 2, "tiny": 2}),
     (REWRITE, {"chains": 2, "syscalls": 2, "build": 2, "tiny": 2}),
 ]
 MEMORY_JOBS = [INFO, DUMP, REPORT, FOLD, REWRITE]

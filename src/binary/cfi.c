@@ -4,7 +4,7 @@
 #include <stdlib.h>
 
 struct cfi_file {
-    const struct pfl_elf_file *key;
+    uintptr_t key; /* the address of its struct pfl_elf_file */
     Dwarf_CFI *eh_frame;
     bool is_opened;
 };
@@ -115,11 +115,12 @@ static bool find_rule(struct pfl_cfi *cfi, const struct pfl_machine *machine,
         return true;
     }
 
-    struct cfi_file *entry = PFL_TABLE_GET(&cfi->files, struct cfi_file, &file);
+    struct cfi_file *entry =
+        PFL_TABLE_GET(&cfi->files, struct cfi_file, &(uintptr_t){(uintptr_t)file});
     if (!entry)
         return false;
     if (!entry->is_opened)
-        *entry = (struct cfi_file){file, dwarf_getcfi_elf(file->elf), true};
+        *entry = (struct cfi_file){entry->key, dwarf_getcfi_elf(file->elf), true};
     struct reduction reduction = {cfi, frame_at(entry->eh_frame, address), .is_usable = true};
     if (!reduction.frame)
         reduction.frame = frame_at(dwarf_getcfi(pfl_binary_debug_frame(binary)), address);

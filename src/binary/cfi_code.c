@@ -97,6 +97,12 @@ static bool is_entry_point(const struct pfl_elf_file *file, uint64_t offset)
            address - header.e_entry < LONGEST_ENTRY_POINT;
 }
 
+/* Go and V8's built-ins have no CFI, and keep the frame pointer throughout. */
+static bool keeps_frame_pointer(const struct pfl_elf_file *file, const char *function)
+{
+    return pfl_starts_with(function, "Builtins_") || pfl_elf_file_section(file, ".gopclntab");
+}
+
 static void set_just_called(struct pfl_cfi_rule *rule, const struct pfl_machine *machine)
 {
     bool is_on_stack = machine->link == NO_REGISTER;
@@ -121,12 +127,12 @@ void pfl_cfi_from_code(struct pfl_cfi_rule *rule, const struct pfl_machine *mach
                 is_within(file, ".fini", offset, 0, 1) || is_stub(file, offset) ||
                 is_at_return(file, offset))) {
         set_just_called(rule, machine);
+    } else if (keeps_frame_pointer(file, has_symbol ? symbol.name : "")) {
+        rule->method = CFI_BY_FRAME_POINTER;
     } else if (has_symbol) {
         struct code prologue = code_at(file, symbol.start, offset - symbol.start);
         rule->method = sets_frame_pointer(file, &prologue) ? CFI_BY_FRAME_POINTER : CFI_NO_DATA;
     } else {
-        /* Go has frame pointers everywhere, and no CFI once it is stripped. */
-        rule->method =
-            pfl_elf_file_section(file, ".gopclntab") ? CFI_BY_FRAME_POINTER : CFI_NO_DATA;
+        rule->method = CFI_NO_DATA;
     }
 }

@@ -15,8 +15,8 @@ struct pfl_fields {
     uint64_t in_list; /* a bit for each open level, the innermost lowest */
 };
 
-/* A pfl_visitor. */
-void pfl_fields_add(void *fields, const struct pfl_field *field);
+/* A pfl_visitor, whose context is a struct pfl_fields. */
+void pfl_fields_add(void *context, const struct pfl_field *field);
 
 static inline void pfl_fields_number(struct pfl_fields *fields, const char *name,
                                      enum pfl_field_kind kind, uint64_t number)

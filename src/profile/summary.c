@@ -115,6 +115,7 @@ static int scan(struct pfl_summary *summary, struct pfl_selector *selector, stru
         last = PFL_MAX(last, record->sample.time);
         for (size_t i = 0; i < selected->weight_count; i++) {
             struct pfl_weight weight = selected->weights[i];
+            /* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): its event has been covered. */
             summary->events.items[weight.event->index].samples++;
             summary->events.items[weight.event->index].period += weight.weight;
         }

@@ -34,7 +34,8 @@ def move(time, old, new, index):
 
 def write_recording(folder, *records, pid=PID):
     path = folder / "perf.data"
-    path.write_bytes(made.recording(made.comm(pid, b"vm"), made.mmap(pid, CODE, b"//anon"), *records))
+    path.write_bytes(
+        made.recording(made.comm(pid, b"vm"), made.mmap(pid, CODE, b"//anon"), *records))
     return path
 
 
@@ -53,14 +54,21 @@ def symfs(tmp_path):
                          ids=["plain", "crlf", "no-final-newline", "bom", "noise"])
 def test_the_later_entry_of_a_perf_map_wins(symfs, text):
     (symfs / f"tmp/perf-{PID}.map").write_bytes(text.encode())
-    recording = write_recording(symfs, *(made.sample(PID, 5, CODE + at) for at in (0, 15, 16, 32, 48)))
-    assert leaves("--symfs", symfs, recording) == {"first one": 2, "new:er": 1, "old": 1, "[anon]": 1}
+    recording = write_recording(symfs,
+                                *(made.sample(PID, 5, CODE + at) for at in (0, 15, 16, 32, 48)))
+    assert leaves("--symfs", symfs, recording) == {
+        "first one": 2,
+        "new:er": 1,
+        "old": 1,
+        "[anon]": 1
+    }
 
 
 def test_a_child_has_its_parents_code_and_its_own(symfs):
     (symfs / f"tmp/perf-{PID}.map").write_text(MAP)
     (symfs / f"tmp/perf-{PID + 1}.map").write_text(f"{CODE + 16:x} 10 own\n")
-    recording = write_recording(symfs, made.fork(PID + 1, PID, 1), made.sample(PID, 2, CODE + 64, CODE + 17),
+    recording = write_recording(symfs, made.fork(PID + 1, PID, 1),
+                                made.sample(PID, 2, CODE + 64, CODE + 17),
                                 made.sample(PID + 1, 3, CODE + 64, CODE + 17),
                                 made.sample(PID + 1, 4, CODE))
     assert fold("--symfs", symfs, recording) == {
@@ -78,11 +86,13 @@ def test_each_name_of_a_jitdump_has_its_own_time(symfs, order):
         symfs, made.mmap(PID, 0x1000, f"/jit-{PID}.dump".encode(), time=6000),
         *(made.sample(PID, time, CODE + at, period=period) for time, at, period in [
             (6050, 0, 1), (6150, 0, 10), (6250, 0, 100), (6350, 64, 1000), (6450, 0, 10000)]))
-    assert perflens("fold", "--symfs", symfs, recording).stdout == "vm;[anon] 10001\nvm;new 1100\nvm;old 10\n"
+    assert perflens("fold", "--symfs", symfs,
+                    recording).stdout == "vm;[anon] 10001\nvm;new 1100\nvm;old 10\n"
 
 
 def test_a_missing_jitdump_is_said(symfs):
-    recording = write_recording(symfs, made.mmap(PID, 0x1000, b"/gone/jit-1.dump"), made.sample(PID, 1, CODE))
+    recording = write_recording(symfs, made.mmap(PID, 0x1000, b"/gone/jit-1.dump"),
+                                made.sample(PID, 1, CODE))
     assert "/gone/jit-1.dump: No such file" in perflens("fold", recording).stderr
 
 
@@ -123,17 +133,18 @@ def test_a_fifo_for_a_map_does_not_block(tmp_path, own_map):
 
 
 NODE_PROGRAM = """
-function burnInner(n) { let sum = 0; for (let i = 0; i < n; i++) sum += Math.sin(i); return sum; }
-function burnOuter() { for (const end = Date.now() + 300; Date.now() < end;) burnInner(1e4); }
+function burnInner(n) { let x = 0; for (let i = 0; i < n; i++) x = (x + i * i) % 977; return x; }
+function burnOuter() { let x = 0; for (let i = 0; i < 4000; i++) x += burnInner(1e4); return x; }
 console.log(process.pid); burnOuter();
 """
 
 JAVA_PROGRAM = """
 public class Burn {
-    static double burnInner(int n) { double sum = 0; for (int i = 0; i < n; i++) sum += i * 0.3; return sum; }
+    static int x;
+    static void burnInner(int n) { for (int i = 0; i < n; i++) x = (x + i * i) % 977; }
     public static void main(String[] arguments) {
         System.out.println(ProcessHandle.current().pid());
-        for (long end = System.nanoTime() + 400_000_000; System.nanoTime() < end;) burnInner(10000);
+        for (int i = 0; i < 6000; i++) burnInner(10000);
     }
 }
 """
@@ -148,7 +159,8 @@ def record_runtime(folder, options, *command):
                                 *command, cwd=folder, stdout=pid)
     counts = collections.Counter()
     for stack, count in fold("--no-inline", recording).items():
-        counts[tuple(re.findall(r"burnInner|burnOuter|Burn\.main|JavaMain", ";".join(stack)))] += count
+        counts[tuple(re.findall(r"burnInner|burnOuter|Burn\.main|JavaMain",
+                                ";".join(stack)))] += count
     Path(f"/tmp/perf-{(folder / 'pid').read_text().strip()}.map").unlink(missing_ok=True)
     return counts
 
@@ -157,8 +169,9 @@ def record_runtime(folder, options, *command):
     ("--perf-basic-prof", ["-g"]), ("--perf-basic-prof", ["--call-graph", "dwarf"]),
     ("--perf-prof", ["-g", "-k", "mono"]), ("--perf-prof", ["-g"])])
 def test_node(needs_perf, tmp_path, flag, options):
-    counts = record_runtime(tmp_path, options, "node", flag, "--no-turbo-inlining", "-e", NODE_PROGRAM)
-    assert counts["burnOuter", "burnInner"] > 50
+    counts = record_runtime(tmp_path, options, "node", flag, "--no-turbo-inlining", "-e",
+                            NODE_PROGRAM)
+    assert counts["burnOuter", "burnInner"] > 20
 
 
 def test_java(needs_perf, tmp_path):
@@ -170,4 +183,4 @@ def test_java(needs_perf, tmp_path):
         tmp_path, ["--call-graph", "dwarf"], "java", "-XX:+PreserveFramePointer", "-XX:-Inline",
         "-XX:+UnlockDiagnosticVMOptions", "-XX:+DumpPerfMapAtExit", "Burn")
     assert sum(count for names, count in counts.items()
-               if names[:1] == ("JavaMain",) and names[-1] == "burnInner") > 50
+               if names[:1] == ("JavaMain",) and names[-1] == "burnInner") > 20

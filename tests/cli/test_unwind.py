@@ -66,7 +66,8 @@ def test_frame_described_by_expressions(record):
 
 
 def test_signal_at_the_first_instruction_of_a_function(record):
-    for stack in stacks_ending_in(record("signal", record_flags=["--call-graph=dwarf,32768"]), "burner"):
+    for stack in stacks_ending_in(record("signal", record_flags=["--call-graph=dwarf,32768"]),
+                                  "burner"):
         assert_whole([stack], "faulting", stack[-3], "handler", "burner")
 
 
@@ -81,7 +82,8 @@ def test_callers_of_the_vdso(record):
 @pytest.mark.parametrize("flags", [[], ["-fcf-protection", "-Wl,-z,ibtplt"], ["-fuse-ld=lld"],
                                    ["-fuse-ld=mold"]], ids=["bfd", "ibtplt", "lld", "mold"])
 def test_callers_of_a_plt_stub(record, flags):
-    if run("cc", *flags, "-shared", SOURCES / "library.c", "-o", "/dev/null", status=None).returncode:
+    if run("cc", *flags, "-shared", SOURCES / "library.c", "-o", "/dev/null",
+           status=None).returncode:
         pytest.skip(f"cc cannot link with {flags}")
     stacks = {stack for stack in fold("--no-inline", record("plt", *flags)) if "empty" in stack[-1]}
     assert stacks
@@ -132,7 +134,8 @@ def test_killed_recording_does_not_say_its_architecture(record):
     start, size = (int.from_bytes(data[at:at + 8], "little") for at in (40, 48))
     data[48:56] = bytes(8)
     recording.write_bytes(data[:start + size])
-    assert {stack for stack in fold("--no-inline", recording, status=3) if stack[-1] == "burner"} == whole
+    assert {stack
+            for stack in fold("--no-inline", recording, status=3) if stack[-1] == "burner"} == whole
 
 
 def test_stacks_agree_with_perf(record):
@@ -149,7 +152,8 @@ def test_stacks_agree_with_perf(record):
 @pytest.mark.parametrize("name", ["dwarf", "dwarf-hdr", "fp"])
 def test_aarch64_recordings_reach_main(corpus, name):
     for leaf in ["leaf_a", "leaf_b"]:
-        stacks = stacks_ending_in(corpus / f"aarch64/{name}.data", leaf, "--symfs", corpus / "aarch64/root")
+        stacks = stacks_ending_in(corpus / f"aarch64/{name}.data", leaf, "--symfs",
+                                  corpus / "aarch64/root")
         assert_whole(stacks, "outer", "middle", leaf)
 
 
@@ -162,8 +166,10 @@ def test_branch_records_give_the_callers(tmp_path, depth, outermost):
     data = b"".join(
         made.record(1, made.USER, struct.pack("<IIQQQ", 7, 7, start, 0x1000, 0) + name + b"\0")
         for start, name in [(0x1000, b"/a"), (0x2000, b"/b"), (0x3000, b"/c")])
-    data += made.record(9, made.USER, struct.pack("<QIIQqQQQ", 0x3000, 7, 7, 3, -512, 0x3000, 9, depth)
-                        + b"".join(struct.pack("<QQQ", call, 0x3000, 0) for call in calls))
+    data += made.record(
+        9, made.USER,
+        struct.pack("<QIIQqQQQ", 0x3000, 7, 7, 3, -512, 0x3000, 9, depth) +
+        b"".join(struct.pack("<QQQ", call, 0x3000, 0) for call in calls))
     path = tmp_path / "perf.data"
     path.write_bytes(struct.pack("<8sQ", b"PERFILE2", 16) + made.record(64, 0, attr) + data)
     [stack] = fold(path)
