@@ -6,9 +6,6 @@
 
 #include <ctype.h>
 #include <fnmatch.h>
-#include <limits.h>
-#include <stdarg.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -130,16 +127,11 @@ int pfl_event_mark_name(struct pfl_event_list *list, struct pfl_listed_event *ev
     return 0;
 }
 
-int pfl_event_list_read(struct pfl_event_list *list, char **text, const char *path_format, ...)
+int pfl_event_list_read_path(struct pfl_event_list *list, char **text, const char *path)
 {
-    char path[PATH_MAX], *whole;
-    va_list arguments;
-    va_start(arguments, path_format);
-    int length = vsnprintf(path, sizeof path, path_format, arguments);
-    va_end(arguments);
-    if (length >= PATH_MAX)
-        return -ENAMETOOLONG;
-
+    char *whole;
+    if (!path)
+        return -ENOMEM;
     const struct pfl_kernel *kernel = list->options.kernel;
     ptrdiff_t size = kernel->read_file(kernel->context, path, &whole);
     if (size < 0)
@@ -171,18 +163,12 @@ static int compare_names(const void *a, const void *b)
     return strverscmp(*(char *const *)a, *(char *const *)b);
 }
 
-int pfl_event_list_glob(struct pfl_event_list *list, struct pfl_names *names, const char *pattern,
-                        const char *path_format, ...)
+int pfl_event_list_glob_path(struct pfl_event_list *list, struct pfl_names *names,
+                             const char *pattern, const char *path)
 {
     *names = (struct pfl_names){0};
-    char path[PATH_MAX];
-    va_list arguments;
-    va_start(arguments, path_format);
-    int length = vsnprintf(path, sizeof path, path_format, arguments);
-    va_end(arguments);
-    if (length >= PATH_MAX)
-        return -ENAMETOOLONG;
-
+    if (!path)
+        return -ENOMEM;
     const struct pfl_kernel *kernel = list->options.kernel;
     struct glob glob = {.pattern = pattern, .arena = &list->arena};
     int result = kernel->list_folder(kernel->context, path, keep_match, &glob);

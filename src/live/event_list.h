@@ -47,15 +47,19 @@ struct pfl_names {
     size_t count;
 };
 
-/* Both use the list's kernel and arena, and fail with a negative errno. */
+/* Both use the list's kernel and arena, and fail with a negative errno. The macros take the path as
+ * a format and its arguments. */
 
 /* A small file, without the space at its end. */
-PFL_PRINTF(3, 4)
-int pfl_event_list_read(struct pfl_event_list *list, char **text, const char *path_format, ...);
+int pfl_event_list_read_path(struct pfl_event_list *list, char **text, const char *path);
+#define pfl_event_list_read(list, text, ...) \
+    pfl_event_list_read_path(list, text, pfl_arena_format(&(list)->arena, __VA_ARGS__))
+
 /* The names in a folder that match a shell pattern, in the order of `ls -v`. */
-PFL_PRINTF(4, 5)
-int pfl_event_list_glob(struct pfl_event_list *list, struct pfl_names *names, const char *pattern,
-                        const char *path_format, ...);
+int pfl_event_list_glob_path(struct pfl_event_list *list, struct pfl_names *names,
+                             const char *pattern, const char *path);
+#define pfl_event_list_glob(list, names, pattern, ...) \
+    pfl_event_list_glob_path(list, names, pattern, pfl_arena_format(&(list)->arena, __VA_ARGS__))
 
 /* Decimal, or hexadecimal after "0x", and nothing else. */
 bool pfl_parse_number(const char *text, uint64_t *value);

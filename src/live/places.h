@@ -24,7 +24,7 @@ struct pfl_places {
 /* Fails with PFL_INVALID for a target that contradicts itself or names an offline CPU, or with
  * PFL_SYSTEM. Free the places in either case. */
 int pfl_places_find(struct pfl_places *places, const struct pfl_kernel *kernel,
-                    const struct pfl_target *target, struct pfl_error *err);
+                    const struct pfl_target *theirs, struct pfl_error *err);
 void pfl_places_free(struct pfl_places *places);
 
 /* Steps through the places where this event is to be opened. Start with `*cursor` at 0. */

@@ -208,8 +208,10 @@ static int push_uprobe(struct pfl_event_list *list, struct pfl_probe_request *re
 static char *take_word(char **rest)
 {
     char *word = *rest, *to = word, *from = word;
-    for (; *from && *from != ' '; from++)
-        *to++ = *from == '\\' && from[1] ? *++from : *from;
+    for (; *from && *from != ' '; from++) {
+        from += *from == '\\' && from[1];
+        *to++ = *from;
+    }
     *rest = from + (*from == ' ');
     *to = '\0';
     return word;

@@ -37,7 +37,7 @@ static int64_t setting(const char *name)
     return pfl_kernel_setting(pfl_kernel_linux(), path, INT64_MIN);
 }
 
-static uint64_t soft_limit(int resource)
+static uint64_t soft_limit(unsigned char resource)
 {
     struct rlimit limit = {0};
     getrlimit(resource, &limit);

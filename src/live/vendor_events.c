@@ -46,7 +46,9 @@ int pfl_push_vendor_event(struct pfl_event_list *list, const char *name, struct 
     pfm_perf_encode_arg_t request = {.attr = &encoded, .size = sizeof request};
     int result = pfm.pfm_get_os_event_encoding(name, PFM_PLM0 | PFM_PLM3 | PFM_PLMH,
                                                PFM_OS_PERF_EVENT, &request);
-    if (result == PFM_ERR_NOTFOUND || result == PFM_ERR_INVAL)
+    /* It knows tracepoints too, but would give no format. */
+    if (result == PFM_ERR_NOTFOUND || result == PFM_ERR_INVAL ||
+        encoded.type == PFL_TYPE_TRACEPOINT)
         return 0;
     if (result != PFM_SUCCESS)
         return pfl_fail(err, PFL_INVALID, "%s: libpfm4 says: %s", name, pfm.pfm_strerror(result));

@@ -156,21 +156,16 @@ static void generic_events_cover_every_kind_of_core(void **state)
                   "cpu_core/cycles/ 0:400000000@0 + cs 1:3@0 + cpu_core/r1/ 4:1@0");
 }
 
-static void what_is_named_can_be_parsed(void **state)
+static void what_is_parsed_is_named_the_same(void **state)
 {
     (void)state;
-    const struct pfl_attr attrs[] = {
-        {.config = PFL_HW_REF_CPU_CYCLES, .exclude_kernel = true, .exclude_hv = true},
-        {.type = PFL_TYPE_SOFTWARE, .config = PFL_SW_CGROUP_SWITCHES, .precise_ip = 2},
-        {.type = PFL_TYPE_HW_CACHE, .config = 0x10206, .exclude_user = true},
-        {.type = PFL_TYPE_RAW, .config = UINT64_MAX, .exclude_host = true},
-    };
-    for (size_t i = 0; i < PFL_COUNT(attrs); i++) {
-        char name[64], again[64];
-        pfl_attr_name(&attrs[i], name);
-        struct pfl_attr attr = attr_of(name, 0);
-        pfl_attr_name(&attr, again);
-        assert_string_equal(name, again);
+    static const char *const names[] = {"ref-cycles:u", "cgroup-switches:pp",
+                                        "node-prefetch-misses:kh", "rffffffffffffffff:G"};
+    for (size_t i = 0; i < PFL_COUNT(names); i++) {
+        char name[64];
+        struct pfl_attr attr = attr_of(names[i], 0);
+        pfl_attr_name(&attr, name);
+        assert_string_equal(name, names[i]);
     }
 }
 
@@ -320,7 +315,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(names_give_their_events),
         cmocka_unit_test(generic_events_cover_every_kind_of_core),
-        cmocka_unit_test(what_is_named_can_be_parsed),
+        cmocka_unit_test(what_is_parsed_is_named_the_same),
         cmocka_unit_test(terms_and_modifiers_reach_the_attr),
         cmocka_unit_test(wrong_names_say_why_and_add_nothing),
         cmocka_unit_test(any_text_parses_or_fails_cleanly),
