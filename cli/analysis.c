@@ -2,10 +2,6 @@
 
 #include "messages.h"
 
-enum {
-    MOST_PROBLEMS_SHOWN = 10,
-};
-
 /* NOLINTNEXTLINE(readability-non-const-parameter): argp fixes the type. */
 static error_t parse_inline(int key, char *value, struct argp_state *state)
 {
@@ -26,14 +22,18 @@ const struct argp inline_options = {
     .parser = parse_inline,
 };
 
+void say_if_counts(const char *name, const struct pfl_reader *reader)
+{
+    if (pfl_reader_feature(reader, PFL_FEATURE_STAT))
+        say("%s holds counts, not samples; `perflens info` shows them", name);
+}
+
 static int add_recording(struct pfl_profile *profile, const struct analysis *analysis, size_t index)
 {
     struct pfl_reader *reader = input_open(&analysis->input, index);
     if (!reader)
         return STATUS_FAILED;
-    if (pfl_reader_feature(reader, PFL_FEATURE_STAT))
-        say("%s holds counts, not samples; `perflens info` shows them",
-            input_name(&analysis->input, index));
+    say_if_counts(input_name(&analysis->input, index), reader);
     struct pfl_sampler_options options = {
         .size = sizeof options, .filter = analysis->input.filter, .names = &analysis->names};
     struct pfl_error err;
@@ -49,22 +49,29 @@ static void say_chosen_event(const struct pfl_profile *profile)
         say("using the event %s; --event chooses another", chosen->name);
 }
 
+void say_problem(struct problems *problems, const struct pfl_profile_module *module)
+{
+    bool is_news = module->problem && module->status != PFL_BINARY_NO_FILE;
+    for (size_t i = 0; is_news && i < problems->count; i++)
+        is_news = strcmp(problems->shown[i], module->problem) != 0;
+    if (is_news && problems->count < MOST_PROBLEMS_SHOWN)
+        say("%s: %s", module->name, problems->shown[problems->count++] = module->problem);
+    else
+        problems->hidden += is_news;
+}
+
+void say_other_problems(const struct problems *problems)
+{
+    if (problems->hidden)
+        say("and %zu more binaries have such problems", problems->hidden);
+}
+
 static void say_problems(const struct pfl_profile *profile)
 {
-    const char *shown[MOST_PROBLEMS_SHOWN];
-    size_t count = 0, hidden = 0;
-    const struct pfl_profile_module *module;
-    for (size_t i = 0; (module = pfl_profile_module(profile, i)); i++) {
-        bool is_news = module->problem && module->status != PFL_BINARY_NO_FILE;
-        for (size_t j = 0; j < count; j++)
-            is_news &= shown[j] != module->problem;
-        if (is_news && count < MOST_PROBLEMS_SHOWN)
-            say("%s: %s", module->name, shown[count++] = module->problem);
-        else
-            hidden += is_news;
-    }
-    if (hidden)
-        say("and %zu more binaries have such problems", hidden);
+    struct problems problems = {0};
+    for (size_t i = 0; pfl_profile_module(profile, i); i++)
+        say_problem(&problems, pfl_profile_module(profile, i));
+    say_other_problems(&problems);
 }
 
 static int read_and_write(struct analysis *analysis, profile_writer *write, void *context)

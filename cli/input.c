@@ -162,14 +162,19 @@ static int say_damage(const char *name, const struct pfl_reader *reader)
     return STATUS_DONE;
 }
 
-int input_close(const struct input *input, size_t index, struct pfl_reader *reader, int result,
-                const struct pfl_error *err)
+int input_judge(const struct input *input, size_t index, const struct pfl_reader *reader,
+                int result, const struct pfl_error *err)
 {
     const char *name = input_name(input, index);
     clear_progress();
     int status = result < 0 && !pfl_is_damage(result) ? say_failure(name, err) : STATUS_DONE;
-    if (status == STATUS_DONE)
-        status = say_damage(name, reader);
+    return status == STATUS_DONE ? say_damage(name, reader) : status;
+}
+
+int input_close(const struct input *input, size_t index, struct pfl_reader *reader, int result,
+                const struct pfl_error *err)
+{
+    int status = input_judge(input, index, reader, result, err);
     pfl_reader_close(reader);
     return status;
 }

@@ -30,6 +30,9 @@ struct pfl_reader *input_open(const struct input *input, size_t index);
  * Says what failed, or what is wrong with the recording, and returns the exit status. */
 int input_close(const struct input *input, size_t index, struct pfl_reader *reader, int result,
                 const struct pfl_error *err);
+/* The same, but it leaves the reader open. */
+int input_judge(const struct input *input, size_t index, const struct pfl_reader *reader,
+                int result, const struct pfl_error *err);
 /* For a command that has no closing line of its own to say it in. */
 void say_losses(const struct pfl_reader *reader);
 

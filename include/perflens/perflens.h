@@ -17,6 +17,7 @@
 #include "record.h"
 #include "rewrite.h"
 #include "sample.h"
+#include "script.h"
 #include "select.h"
 #include "stack.h"
 #include "stream.h"

@@ -94,6 +94,7 @@ struct pfl_sampler_options {
     size_t size;
     const struct pfl_filter *filter; /* must outlive the sampler */
     const struct pfl_symbolizer_options *names;
+    bool gives_other_records; /* also the wanted records that are no samples, in their places */
 };
 
 /* Gives the wanted samples of a reader, each in the address space of its own moment. */
@@ -108,7 +109,8 @@ struct pfl_sampler *pfl_sampler_open(struct pfl_reader *reader,
 void pfl_sampler_close(struct pfl_sampler *sampler);
 
 /* As pfl_selector_next(), but only for samples that have a weight. One whose user stack is deferred
- * comes when that does, and so after later samples of other threads. */
+ * comes when that does, and so after later samples of other threads. After another record, there is
+ * no "last sample" to ask about. */
 int pfl_sampler_next(struct pfl_sampler *sampler, const struct pfl_selected **sample,
                      struct pfl_error *err);
 

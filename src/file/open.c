@@ -160,6 +160,8 @@ static int open_file_format(struct pfl_reader *reader, struct pfl_input *start,
 
     bool has_parts = pfl_file_header_has(header, PFL_FEATURE_DIR_FORMAT);
     reader->container.format = has_parts ? PFL_DIRECTORY_FORMAT : PFL_FILE_FORMAT;
+    reader->data_offset = header->data.offset;
+    reader->data_size = header->data.size;
     reader->supply.done = 0;
     struct pfl_input input =
         pfl_input_of(&reader->supply, &medium, PFL_MIN(header->data.offset, medium.size),

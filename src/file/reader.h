@@ -15,6 +15,7 @@ struct pfl_reader {
     struct pfl_metadata metadata;
     struct pfl_supply supply;
     PFL_VECTOR(int) own_fds;
+    uint64_t data_offset, data_size; /* as the header of a file gives them */
     uint64_t preamble_end; /* the records before this offset were absorbed when it was opened */
 };
 

@@ -142,8 +142,8 @@ const struct pfl_stack *pfl_resolver_walk(struct pfl_resolver *resolver, struct 
     return &resolver->stack;
 }
 
-const struct pfl_stack *pfl_resolver_stack(struct pfl_resolver *resolver,
-                                           const struct pfl_record *sample, struct pfl_error *err)
+const struct pfl_thread *pfl_resolver_focus(struct pfl_resolver *resolver,
+                                            const struct pfl_record *sample, struct pfl_error *err)
 {
     if (sample->type != PFL_RECORD_SAMPLE || !sample->attr) {
         (void)pfl_fail(err, PFL_INVALID, "only a sample has a stack");
@@ -160,5 +160,11 @@ const struct pfl_stack *pfl_resolver_stack(struct pfl_resolver *resolver,
     resolver->record = sample;
     resolver->process = pfl_history_process(resolver->history, thread);
     resolver->user_chain = NULL;
-    return pfl_resolver_walk(resolver, err);
+    return thread;
+}
+
+const struct pfl_stack *pfl_resolver_stack(struct pfl_resolver *resolver,
+                                           const struct pfl_record *sample, struct pfl_error *err)
+{
+    return pfl_resolver_focus(resolver, sample, err) ? pfl_resolver_walk(resolver, err) : NULL;
 }

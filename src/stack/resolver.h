@@ -52,6 +52,10 @@ int pfl_resolver_init(struct pfl_resolver *resolver, const struct pfl_reader *re
                       struct pfl_error *err);
 void pfl_resolver_free(struct pfl_resolver *resolver);
 
+/* Makes a live sample the one at hand, and lends its thread. Fails as pfl_resolver_stack() does. */
+const struct pfl_thread *pfl_resolver_focus(struct pfl_resolver *resolver,
+                                            const struct pfl_record *sample, struct pfl_error *err);
+
 /* The stack of the sample at hand. */
 const struct pfl_stack *pfl_resolver_walk(struct pfl_resolver *resolver, struct pfl_error *err);
 

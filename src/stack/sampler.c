@@ -15,6 +15,7 @@ static int prepare(struct pfl_sampler *sampler, struct pfl_reader *reader,
     if (reader->options.order != PFL_ORDER_TIME)
         return pfl_fail(err, PFL_INVALID, "a sampler needs a reader in time order");
 
+    sampler->gives_other_records = ours.gives_other_records;
     sampler->selector = pfl_selector_open(reader, ours.filter, err);
     if (!sampler->selector)
         return -1;
@@ -75,6 +76,10 @@ static int advance(struct pfl_sampler *sampler, struct pfl_error *err)
             uint32_t type = selected->record->type;
             if (type == PFL_RECORD_CALLCHAIN_DEFERRED || type == PFL_RECORD_EXIT)
                 pfl_deferred_release(&sampler->deferred, selected->record);
+            if (sampler->gives_other_records && selector->is_wanted) {
+                sampler->sample = selected;
+                return 1;
+            }
         } else if (!selector->is_wanted || !selected->weight_count) {
             continue;
         } else if (PFL_UNLIKELY(pfl_chain_is_deferred(&selected->record->sample.callchain))) {

@@ -9,6 +9,7 @@
 struct pfl_sampler {
     struct pfl_selector *selector;
     struct pfl_deferred deferred;
+    bool gives_other_records;
 
     const struct pfl_selected *sample; /* the last one */
     struct pfl_resolver resolver;
