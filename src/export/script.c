@@ -211,6 +211,8 @@ int pfl_script_add(struct pfl_script *script, const struct pfl_selected *selecte
         if (script->events.items[index].style)
             add_line(script, &script->events.items[index], selected->thread->comm, weight);
     }
+    if (PFL_UNLIKELY(script->resolver->out_of_memory))
+        pfl_script_run_out_of_memory(script);
     return PFL_UNLIKELY(script->out.os_errno) ? pfl_buffer_check(&script->out, err) : 0;
 }
 

@@ -20,7 +20,7 @@ struct known_text {
     struct text_key {
         uint64_t place; /* a frame's offset, or the address of a thread's name */
         uint32_t owner; /* a module's index, or a tid */
-        uint32_t pid;
+        uint32_t pid;   /* of a thread */
         uint64_t style; /* fields, and enum script_style */
     } key;
     const char *bytes;

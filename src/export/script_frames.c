@@ -28,15 +28,14 @@ static bool is_stray(const struct pfl_resolver *resolver, const struct pfl_frame
            !pfl_space_find(kernel, frame->address);
 }
 
-static void add_module(struct pfl_buffer *text, const struct pfl_module *module, unsigned style,
-                       uint32_t pid)
+static void add_module(struct pfl_buffer *text, const struct pfl_module *module, unsigned style)
 {
     pfl_buffer_char(text, '(');
     if (!module) {
         pfl_buffer_string(text, "[unknown]");
     } else if (module->kind == PFL_MODULE_ANONYMOUS && module->path[0] != '[' &&
                !(style & STYLE_DATA)) {
-        pfl_buffer_format(text, "/tmp/perf-%" PRIu32 ".map", pid);
+        pfl_buffer_format(text, "/tmp/perf-%" PRIu32 ".map", module->users[0].pid);
     } else {
         pfl_buffer_name(text, module->path);
         pfl_buffer_string(text, module->deleted ? " (deleted)" : "");
@@ -102,7 +101,7 @@ static void add_source_frame(const struct description *description,
         add_symbol(description, source->name);
     if (style & FIELD_DSO && !source->is_inlined) {
         pfl_buffer_char(text, ' ');
-        add_module(text, module, style, resolver->process->key);
+        add_module(text, module, style);
     }
     if (style & FIELD_SRCLINE && module)
         add_source_line(description, source);
@@ -180,7 +179,6 @@ PFL_INLINE enum pfl_naming add_frame(struct pfl_script *script, const struct pfl
     struct text_key key = {
         .place = frame->offset,
         .owner = pfl_module_index(frame->module),
-        .pid = frame->module->kind == PFL_MODULE_ANONYMOUS ? script->resolver->process->key : 0,
         .style = style | (frame->is_return_address ? STYLE_RETURN_ADDRESS : 0U),
     };
     const struct known_text *text = pfl_script_recall(script, &key);
@@ -265,8 +263,7 @@ static void add_branch_end(struct pfl_script *script, unsigned style, uint64_t a
 {
     pfl_buffer_hex(&script->out, address);
     if (style & FIELD_DSO)
-        add_module(&script->out, frame_in_any_mode(script->resolver, address).module, style,
-                   script->resolver->process->key);
+        add_module(&script->out, frame_in_any_mode(script->resolver, address).module, style);
     pfl_buffer_char(&script->out, '/');
 }
 
