@@ -86,7 +86,7 @@ static int try_with_guests_or_without(struct trial *trial)
 
 static int try_precisions(struct trial *trial)
 {
-    if (!trial->event->spec.most_precise)
+    if (!trial->event->spec.most_precise || trial->attr.type == PFL_TYPE_SOFTWARE)
         return try_with_guests_or_without(trial);
     for (trial->attr.precise_ip = 3;; trial->attr.precise_ip--) {
         int refusal = try_with_guests_or_without(trial);
