@@ -221,9 +221,11 @@ static bool id_is_of_another_file(struct pfl_search *search, const struct statx 
     const struct pfl_elf_file *file = pfl_store_elf_file(search->store, module->path, &facts, NULL);
     if (!file || facts.is_on_overlay || !pfl_build_id_matches(&module->build_id, file->build_id))
         return false;
-    struct statx_timestamp born =
-        at_path->stx_mask & STATX_BTIME ? at_path->stx_btime : at_path->stx_ctime;
-    return pfl_nanoseconds((struct timespec){born.tv_sec, born.tv_nsec}) <
+    /* Moving a file to the path changes its status time. So does perf, by linking it into its
+     * cache. */
+    bool may_be_cached = at_path->stx_nlink > 1 && at_path->stx_mask & STATX_BTIME;
+    struct statx_timestamp since = may_be_cached ? at_path->stx_btime : at_path->stx_ctime;
+    return pfl_nanoseconds((struct timespec){since.tv_sec, since.tv_nsec}) <
            search->settings->origin.finished_ns;
 }
 
@@ -233,7 +235,7 @@ bool pfl_search_file(struct pfl_search *search)
     if (module->inode && is_on_recorded_host(search)) {
         struct statx at_path;
         bool exists =
-            statx(AT_FDCWD, module->path, 0, STATX_INO | STATX_BTIME | STATX_CTIME, &at_path) == 0;
+            statx(AT_FDCWD, module->path, 0, STATX_BASIC_STATS | STATX_BTIME, &at_path) == 0;
         bool is_elsewhere = !exists || at_path.stx_ino != module->inode;
         if ((is_elsewhere || module->deleted) && try_processes(search, BY_INODE))
             return true;

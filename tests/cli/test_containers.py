@@ -57,7 +57,7 @@ def test_a_living_container_gives_its_own_names(programs, contained, tmp_path, i
         assert work_names(recording) == {"inside_work"}
 
 
-@pytest.mark.parametrize("ids", [*ID_FLAGS, "--buildid-all"])
+@pytest.mark.parametrize("ids", [*ID_FLAGS, "--buildid-all", "--clockid=monotonic"])
 def test_an_ended_container_never_gives_the_outside_names(programs, contained, tmp_path, ids):
     if run("stat", "-fc", "%T", tmp_path).stdout.startswith("overlay"):
         pytest.skip("inodes prove nothing on overlayfs")
@@ -80,3 +80,10 @@ def test_a_replaced_binary_is_named_while_it_runs(programs, tmp_path, ids):
         recording = record(tmp_path, ids, "-p", pid, "sleep", "0.1")
         assert work_names(recording) == {"inside_work"}
     assert work_names(recording) == set()
+
+
+def test_a_copy_that_is_moved_in_afterwards_is_still_the_same_build(programs, tmp_path):
+    copy = shutil.copy(programs[0], tmp_path / "copy")
+    recording = record(tmp_path, "--no-buildid-cache", programs[0], "50")
+    os.replace(copy, programs[0])
+    assert work_names(recording) == {"inside_work"}
