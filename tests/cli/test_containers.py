@@ -5,6 +5,7 @@ import os
 import shutil
 import subprocess
 import time
+from pathlib import Path
 
 import pytest
 
@@ -87,3 +88,16 @@ def test_a_copy_that_is_moved_in_afterwards_is_still_the_same_build(programs, tm
     recording = record(tmp_path, "--no-buildid-cache", programs[0], "50")
     os.replace(copy, programs[0])
     assert work_names(recording) == {"inside_work"}
+
+
+def test_a_deleted_library_is_named_while_it_is_mapped(tmp_path):
+    if not any(os.path.exists(link) for link in Path("/proc/self/map_files").iterdir()):
+        pytest.skip("map_files needs privileges")
+    library = compile_program(FIXTURES / "binary/spin.c", tmp_path / "libspin.so", "-shared",
+                              "-fPIC", "-DNAME=library_work")
+    program = compile_program(library, tmp_path / "program")
+    with running(program, "60000", program=program) as pid:
+        while "libspin" not in Path(f"/proc/{pid}/maps").read_text():
+            time.sleep(0.005)
+        library.unlink()
+        assert work_names(record(tmp_path, "-p", pid, "sleep", "0.1")) == {"library_work"}
