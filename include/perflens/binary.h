@@ -32,9 +32,9 @@ struct pfl_module {
     const char *path; /* as recorded, less " (deleted)"; "[kernel.kallsyms]" for the kernel */
     const char *name; /* for display: "libc.so.6", "[kernel.kallsyms]", "[ext4]", "[vdso]" */
     struct pfl_build_id build_id;
+    bool deleted; /* the file had been unlinked when the mapping was recorded */
     uint64_t inode;
     uint64_t inode_generation;
-    bool deleted; /* the file had been unlinked when the mapping was recorded */
 
     uint64_t start, size; /* the kernel kinds and PFL_MODULE_JIT: where the code was, as recorded;
 PFL_MODULE_VDSO: where one process had it, which tells its word size */
