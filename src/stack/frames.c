@@ -4,6 +4,7 @@
 #include "base/error.h"
 #include "stack/deferred.h"
 #include "stack/unwinder.h"
+#include "stack/unwound.h"
 
 #include <stdlib.h>
 
@@ -98,6 +99,14 @@ static int add_frames(struct pfl_resolver *resolver)
     if (resolver->user_chain)
         add_chain(resolver, *resolver->user_chain, PFL_CPUMODE_USER);
 
+    const struct pfl_frame *last = &resolver->frames.items[resolver->frames.count - 1];
+    if (pfl_has_unwound_chains(attr) && resolver->frames.count > 1 &&
+        last->mode == PFL_CPUMODE_USER) {
+        if (!pfl_is_sentinel(last->address))
+            return PFL_STACK_WHOLE;
+        resolver->frames.count--;
+        return pfl_end_of_sentinel(last->address);
+    }
     if (sample->fields & PFL_SAMPLE_STACK_USER && sample->regs_user.abi) {
         size_t chain_count = resolver->frames.count;
         resolver->frames.count = first_user_frame(resolver);

@@ -42,6 +42,7 @@ struct pfl_resolver {
     struct pfl_table rules;          /* see unwinder.c */
     struct pfl_trail trails[TRAILS]; /* by the low bits of the tid */
     struct pfl_table jits;           /* see jit.c */
+    bool notes_generated_code;       /* in place of naming it: see jit.h */
     bool out_of_memory;              /* while a frame was made, which cannot fail; it sticks */
     struct utsname host;
 };
