@@ -27,7 +27,7 @@ enum {
     PFL_DEFAULT_GROUP = 0, /* has the target and ring size of the monitor's options */
 };
 
-enum pfl_clock {
+enum pfl_monitor_clock {
     PFL_CLOCK_MONOTONIC,
     PFL_CLOCK_MONOTONIC_RAW,
     PFL_CLOCK_BOOTTIME,
@@ -54,7 +54,7 @@ struct pfl_monitor_options {
     /* PFL_ORDER_FILE gives records at once, as they leave the rings, with a FINISHED_ROUND record
      * after each pass over the rings that found any. */
     enum pfl_order order;
-    enum pfl_clock clock;
+    enum pfl_monitor_clock clock;
     uint64_t delay; /* the longest that a record is held back, in ns; by default 100 ms */
 
     /* Bytes for each CPU, rounded up to a power of two pages. By default up to 4 MiB, and as much
@@ -126,7 +126,7 @@ int pfl_monitor_remove(struct pfl_monitor *monitor, pfl_handle handle, struct pf
 
 /* Sets the filter of a registration's tracepoints; NULL or "" clears it. What passes both the old
  * and the new one is delivered exactly once. After a failure the old one holds. */
-int pfl_monitor_set_filter(struct pfl_monitor *monitor, pfl_handle registration, const char *filter,
+int pfl_monitor_set_filter(struct pfl_monitor *monitor, pfl_handle handle, const char *filter,
                            struct pfl_error *err);
 
 /* Running */
@@ -189,8 +189,8 @@ static inline const struct pfl_monitor_event *pfl_monitor_event_of(const struct 
 }
 
 /* NULL past the registration's last event. */
-const struct pfl_monitor_event *pfl_monitor_event_at(struct pfl_monitor *monitor,
-                                                     pfl_handle registration, size_t index);
+const struct pfl_monitor_event *pfl_monitor_event_at(struct pfl_monitor *monitor, pfl_handle handle,
+                                                     size_t index);
 
 struct pfl_member_value {
     const struct pfl_monitor_event *event;
