@@ -117,6 +117,9 @@ pfl_handle pfl_monitor_add_list(struct pfl_monitor *monitor, const struct pfl_ev
                                 const struct pfl_registration_options *options,
                                 struct pfl_error *err);
 
+/* Gives the list's attrs those sample fields and periods now, as pfl_event_list_fit() needs. */
+void pfl_monitor_complete_list(struct pfl_event_list *list);
+
 /* These take a registration, or a group for all of its registrations. They fail with PFL_INVALID
  * for a handle that is not in use. */
 int pfl_monitor_enable(struct pfl_monitor *monitor, pfl_handle handle, struct pfl_error *err);

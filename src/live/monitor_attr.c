@@ -59,6 +59,13 @@ void pfl_monitor_sample_attr(struct pfl_attr *attr, const struct pfl_event_spec 
     attr->sample_period = attr->freq ? DEFAULT_FREQUENCY : 1;
 }
 
+void pfl_monitor_complete_list(struct pfl_event_list *list)
+{
+    struct pfl_event_spec *spec;
+    for (size_t i = 0; (spec = pfl_event_list_at(list, i)); i++)
+        pfl_monitor_sample_attr(&spec->attr, spec, pfl_event_list_at(list, spec->leader));
+}
+
 void pfl_monitor_place_attr(struct pfl_attr *attr, const struct registration *registration,
                             struct pfl_place place, bool is_leader)
 {

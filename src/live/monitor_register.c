@@ -143,9 +143,7 @@ static struct registration *register_in(struct pfl_monitor *monitor, struct grou
 static int fit_own_list(struct pfl_event_list *list, const struct monitor_target *target,
                         struct pfl_error *err)
 {
-    struct pfl_event_spec *spec;
-    for (size_t i = 0; (spec = pfl_event_list_at(list, i)); i++)
-        pfl_monitor_sample_attr(&spec->attr, spec, pfl_event_list_at(list, spec->leader));
+    pfl_monitor_complete_list(list);
     struct pfl_target like = {.size = sizeof like, .all_cpus = !pfl_target_has_tasks(target)};
     return pfl_event_list_fit(list, &like, false, err);
 }
