@@ -154,12 +154,9 @@ void pfl_name_to_buffer(const char *piece, size_t size, void *buffer)
     pfl_buffer_add(buffer, piece, size);
 }
 
-bool pfl_demangle(const char *name, enum pfl_name_style style, pfl_name_sink *sink, void *context)
+static bool demangle(const char *name, enum pfl_name_style style, pfl_name_sink *sink,
+                     void *context)
 {
-    if ((!pfl_starts_with(name, "_Z") && !pfl_starts_with(name, "_R")) ||
-        strlen(name) > PFL_LONGEST_MANGLED_NAME)
-        return false;
-
     if (name[1] == 'R' && !binders_are_small(name))
         return false;
 
@@ -177,4 +174,22 @@ bool pfl_demangle(const char *name, enum pfl_name_style style, pfl_name_sink *si
     output.is_rust = false;
     return scopes_fit_the_stack(name) && packs_are_small(name, options) &&
            run_demangler(name, options, &output);
+}
+
+bool pfl_demangle(const char *name, enum pfl_name_style style, pfl_name_sink *sink, void *context)
+{
+    if ((!pfl_starts_with(name, "_Z") && !pfl_starts_with(name, "_R")) ||
+        strlen(name) > PFL_LONGEST_MANGLED_NAME)
+        return false;
+    const char *suffix = strchr(name, '@');
+    if (!suffix)
+        return demangle(name, style, sink, context);
+
+    /* libiberty would drop the "@plt" of a stub, or give up. */
+    char stem[PFL_LONGEST_MANGLED_NAME];
+    *(char *)mempcpy(stem, name, (size_t)(suffix - name)) = '\0';
+    if (!demangle(stem, style, sink, context))
+        return false;
+    sink(suffix, strlen(suffix), context);
+    return true;
 }

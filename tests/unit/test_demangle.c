@@ -27,6 +27,7 @@ static void names_come_in_two_styles(void **state)
         {"_Z", "_Z", "_Z"},
         {"_RNvC", "_RNvC", "_RNvC"},
         {"_ZNK2ns1fIiEEvPKc", "ns::f<int>", "ns::f<int>(char const*) const"},
+        {"_Z1fi@plt", "f@plt", "f(int)@plt"},
         {"_Z1fi.isra.0.cold", "f", "f(int) [clone .isra.0] [clone .cold]"},
         {"_Z1fIPFivEEvT_", "f<int (*)()>", "f<int (*)()>(int (*)())"},
         {"_Z1fIJicEEvDpT_", "f<int, char>", "f<int, char>(int, char)"},
