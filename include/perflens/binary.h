@@ -60,6 +60,8 @@ enum pfl_binary_status {
 struct pfl_symbol {
     const char *name; /* as the linker knows it: see pfl_symbolizer_demangle() */
     uint64_t start;   /* the module offset of its first byte */
+    /* What follows "NAME@" in the symbol table: "V1", or "@V2" for the default version; or NULL. */
+    const char *version;
 };
 
 /* How much to find out about a place. Each level costs more, and includes those before it. */

@@ -124,13 +124,18 @@ static int read_segments(struct pfl_elf_file *file, bool has_sections)
     return 0;
 }
 
-/* Ends every name at its "@VERSION", and the last one at the end of the table. */
-static void terminate_names(char *names, size_t size)
+/* Ends every name at its "@VERSION", and the last one at the end of the table. False when memory
+ * runs out. */
+static bool terminate_names(struct pfl_symbols *symbols, char *names, size_t size)
 {
     char *last = names + size - 1;
     *last = '\0';
-    for (char *at = names; (at = memchr(at, '@', (size_t)(last - at)));)
-        *at = '\0';
+    for (char *at = names; (at = memchr(at, '@', (size_t)(last - at))); at += strlen(at)) {
+        *at++ = '\0';
+        if (!PFL_VECTOR_PUSH(&symbols->versions, at))
+            return false;
+    }
+    return true;
 }
 
 /* Mapping symbols such as "$x" mark the kind of instruction, and ".L" labels serve relocations. */
@@ -198,7 +203,8 @@ static int read_symbols(struct pfl_elf_file *file, const struct sections *sectio
     Elf_Data *names = elf_getdata(elf_getscn(file->elf, header.sh_link), NULL);
     if (!names || !names->d_buf || !names->d_size)
         return libelf_failure();
-    terminate_names(names->d_buf, names->d_size);
+    if (!terminate_names(&file->symbols, names->d_buf, names->d_size))
+        return PFL_NO_MEMORY;
 
     size_t count = symbols->d_size / gelf_fsize(file->elf, ELF_T_SYM, 1, EV_CURRENT);
     if (!PFL_VECTOR_RESERVE(&file->symbols.entries, file->symbols.entries.count + count))

@@ -34,8 +34,26 @@ static size_t settle_sizes(struct pfl_symbol_entry *aliases, size_t count, uint6
     return longest;
 }
 
+static int compare_places(const void *a, const void *b)
+{
+    return PFL_COMPARE((uintptr_t) * (const char *const *)a, (uintptr_t) * (const char *const *)b);
+}
+
+const char *pfl_symbols_version(const struct pfl_symbols *symbols, const char *name)
+{
+    if (!symbols->versions.count)
+        return NULL;
+    const char *version = name + strlen(name) + 1;
+    return bsearch(&version, symbols->versions.items, symbols->versions.count, sizeof version,
+                   compare_places)
+               ? version
+               : NULL;
+}
+
 bool pfl_symbols_finish(struct pfl_symbols *symbols)
 {
+    pfl_sort(symbols->versions.items, symbols->versions.count, sizeof(const char *),
+             compare_places);
     size_t count = symbols->entries.count;
     struct pfl_symbol_entry *entries = symbols->entries.items;
     if (count > MOST_SYMBOLS || !pfl_sort_by_address(entries, count, sizeof *entries))
@@ -62,6 +80,7 @@ bool pfl_symbols_finish(struct pfl_symbols *symbols)
 void pfl_symbols_free(struct pfl_symbols *symbols)
 {
     free(symbols->entries.items);
+    free(symbols->versions.items);
     *symbols = (struct pfl_symbols){0};
 }
 
@@ -79,21 +98,25 @@ static void measure_piece(const char *piece, size_t size, void *context)
 }
 
 /* perf compares names as it shows them. */
-static struct name_shape measure_name(const char *name)
+static struct name_shape measure_name(const struct pfl_symbols *symbols, const char *name)
 {
     struct name_shape shape = {0};
-    if (!pfl_demangle(name, PFL_NAME_SHORT, measure_piece, &shape))
-        shape = (struct name_shape){strlen(name), strspn(name, "_")};
-    return shape;
+    if (pfl_demangle(name, PFL_NAME_SHORT, measure_piece, &shape))
+        return shape;
+    const char *version = pfl_symbols_version(symbols, name);
+    return (struct name_shape){strlen(name) + (version ? 1 + strlen(version) : 0),
+                               strspn(name, "_")};
 }
 
 /* perf's preferences, so that both tools call a function the same. */
-static bool later_alias_wins(const struct pfl_symbol_entry *earlier,
+static bool later_alias_wins(const struct pfl_symbols *symbols,
+                             const struct pfl_symbol_entry *earlier,
                              const struct pfl_symbol_entry *later)
 {
     if (earlier->binding != later->binding)
         return later->binding > earlier->binding;
-    struct name_shape a = measure_name(earlier->name), b = measure_name(later->name);
+    struct name_shape a = measure_name(symbols, earlier->name),
+                      b = measure_name(symbols, later->name);
     if (a.leading_underscores != b.leading_underscores)
         return b.leading_underscores < a.leading_underscores;
     if (a.length != b.length)
@@ -112,7 +135,7 @@ static const struct pfl_symbol_entry *best_alias(const struct pfl_symbols *symbo
         first--;
     size_t end = PFL_MIN(symbols->entries.count, first + MOST_ALIASES);
     for (size_t i = first; i < end && entries[i].start == entries[index].start; i++)
-        if (covers(&entries[i], address) && (!best || later_alias_wins(best, &entries[i])))
+        if (covers(&entries[i], address) && (!best || later_alias_wins(symbols, best, &entries[i])))
             best = &entries[i];
     return best;
 }

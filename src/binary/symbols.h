@@ -31,6 +31,7 @@ struct pfl_symbol_entry {
 
 struct pfl_symbols {
     PFL_VECTOR(struct pfl_symbol_entry) entries;
+    PFL_VECTOR(const char *) versions; /* the texts that follow the NUL of a name, if it has one */
 };
 
 /* Both are false when memory runs out. */
@@ -45,5 +46,8 @@ void pfl_symbols_free(struct pfl_symbols *symbols);
 /* The innermost symbol that covers the address, or NULL. */
 const struct pfl_symbol_entry *pfl_symbols_find(const struct pfl_symbols *symbols,
                                                 uint64_t address);
+
+/* The version of one of the table's names, or NULL. */
+const char *pfl_symbols_version(const struct pfl_symbols *symbols, const char *name);
 
 #endif

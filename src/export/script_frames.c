@@ -1,6 +1,5 @@
 /* Addresses and their names: the sampled one, stacks, data addresses and branches. */
 #include "base/text.h"
-#include "binary/search.h"
 #include "export/script.h"
 #include "stack/frames.h"
 
@@ -43,44 +42,56 @@ static void add_module(struct pfl_buffer *text, const struct pfl_module *module,
     pfl_buffer_char(text, ')');
 }
 
-static void add_symbol(const struct description *description, const char *name)
+static void add_symbol(const struct description *description, const struct pfl_source_frame *source)
 {
     struct pfl_script *script = description->script;
+    struct pfl_buffer *text = &script->scratch;
     const struct pfl_frame *frame = description->frame;
-    pfl_buffer_char(&script->scratch, ' ');
-    const char *shown =
-        name ? pfl_symbolizer_demangle(script->resolver->symbolizer, name, PFL_NAME_SHORT)
-             : "[unknown]";
-    if (shown)
-        pfl_buffer_name(&script->scratch, shown);
-    else
+    if (!source->name) {
+        pfl_buffer_string(text, " [unknown]");
+        return;
+    }
+    const char *name =
+        pfl_symbolizer_demangle(script->resolver->symbolizer, source->name, PFL_NAME_SHORT);
+    if (!name) {
         pfl_script_run_out_of_memory(script);
+        return;
+    }
+    pfl_buffer_char(text, ' ');
+    pfl_buffer_name(text, name);
 
+    /* An inlined call has the offset in the function that holds it. */
     struct pfl_symbol symbol;
-    if (name && description->style & FIELD_SYMOFF &&
-        pfl_binary_find(description->binary, frame->offset - frame->is_return_address, &symbol)) {
-        pfl_buffer_char(&script->scratch, '+');
-        pfl_buffer_hex(&script->scratch, description->offset - symbol.start);
+    if (!pfl_binary_find(description->binary, frame->offset - frame->is_return_address, &symbol))
+        return;
+    if (symbol.version && !source->is_inlined && name == source->name) {
+        pfl_buffer_char(text, '@');
+        pfl_buffer_name(text, symbol.version);
+    }
+    if (description->style & FIELD_SYMOFF) {
+        pfl_buffer_char(text, '+');
+        pfl_buffer_hex(text, description->offset - symbol.start);
     }
 }
 
+/* Where there is no ELF file to ask, perf shows the module and the offset instead. */
 static void add_source_line(const struct description *description,
                             const struct pfl_source_frame *source)
 {
     struct pfl_buffer *text = &description->script->scratch;
-    pfl_buffer_string(text, "\n  ");
+    const struct pfl_module *module = description->frame->module;
     if (source->file) {
         const char *slash = strrchr(source->file, '/');
+        pfl_buffer_string(text, "\n  ");
         pfl_buffer_name(text, slash ? slash + 1 : source->file);
         pfl_buffer_char(text, ':');
         pfl_buffer_decimal(text, source->line);
-        return;
+    } else if (module->kind != PFL_MODULE_FILE ||
+               pfl_binary_status(description->binary) > PFL_BINARY_UNVERIFIED) {
+        pfl_buffer_string(text, "\n  ");
+        pfl_buffer_name(text, module->name);
+        pfl_buffer_format(text, "[%" PRIx64 "]", description->offset);
     }
-    uint64_t address = description->offset;
-    if (description->binary->layout)
-        pfl_elf_file_address(description->binary->layout, description->offset, &address);
-    pfl_buffer_name(text, description->frame->module->name);
-    pfl_buffer_format(text, "[%" PRIx64 "]", address);
 }
 
 static void add_source_frame(const struct description *description,
@@ -98,7 +109,7 @@ static void add_source_frame(const struct description *description,
         pfl_script_hex(text, description->offset, ADDRESS_WIDTH);
     }
     if (style & FIELD_SYM)
-        add_symbol(description, source->name);
+        add_symbol(description, source);
     if (style & FIELD_DSO && !source->is_inlined) {
         pfl_buffer_char(text, ' ');
         add_module(text, module, style);

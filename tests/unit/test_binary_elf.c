@@ -72,6 +72,13 @@ static void a_symbol_covers_no_more_than_is_its_own(void **state)
         {DATA_AT, ""},
         {UINT64_MAX, ""},
     };
+    struct pfl_symbol symbol;
+    assert_true(pfl_binary_find(binary, TEXT_AT + 400, &symbol));
+    assert_string_equal(symbol.version, "@V2");
+    assert_true(pfl_binary_find(binary, TEXT_AT + 410, &symbol));
+    assert_string_equal(symbol.version, "V1");
+    assert_true(pfl_binary_find(binary, TEXT_AT + 500, &symbol));
+    assert_null(symbol.version);
     for (size_t i = 0; i < PFL_COUNT(expected); i++)
         assert_string_equal(name_at(binary, expected[i].offset), expected[i].name);
 }
