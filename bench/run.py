@@ -16,6 +16,7 @@ from counters import COUNTER_EVENTS, COUNTER_READ, MOST_OVERHEAD, read_nanosecon
 from inputs import RECIPES, SMOKE_SCALE, Inputs
 from jobs import DUMP, FLOOR, FOLD, FOLD_NO_INLINE, INFO, LIBRARY, REPORT, Job
 from rewriting import REWRITE
+from scripting import SCRIPT, SCRIPT_NO_INLINE
 from shell import BUILD, Failure, Skip, progress
 
 RUNS = 5
@@ -29,9 +30,11 @@ SPEED_TARGETS: list[tuple[Job, dict[str, float | None]]] = [
     (REPORT, {"chains": 5, "syscalls": 10, "build": 2, "tiny": 2}),
     (FOLD_NO_INLINE, {"chains": 8, "stacks": 3, "build": 2, "tiny": 2}),
     (FOLD, {"stacks": 5, "chains": 2, "build": 2, "tiny": 2}),
+    (SCRIPT_NO_INLINE, {"chains": 10, "syscalls": 4, "stacks": 2, "build": 2, "tiny": 2}),
+    (SCRIPT, {"stacks": 2}),
     (REWRITE, {"chains": 2, "syscalls": 2, "build": 2, "tiny": 2}),
 ]
-MEMORY_JOBS = [INFO, DUMP, REPORT, FOLD, REWRITE]
+MEMORY_JOBS = [INFO, DUMP, REPORT, FOLD, SCRIPT, REWRITE]
 
 
 @dataclass(frozen=True)
