@@ -2,9 +2,9 @@
 #include "live/counter_page.h"
 #include "live/places.h"
 #include "live/pmu.h"
+#include "live/ring_map.h"
 
 #include <stdlib.h>
-#include <unistd.h>
 
 enum {
     MOST_ATTEMPTS = 50,
@@ -18,18 +18,13 @@ struct opening {
     struct pfl_error *err;
 };
 
-static size_t page_size(void)
-{
-    return (size_t)sysconf(_SC_PAGESIZE);
-}
-
 static void close_from(struct pfl_counters *counters, size_t first)
 {
     const struct pfl_kernel *kernel = counters->kernel;
     while (counters->open.count > first) {
         const struct pfl_counter *counter = &counters->open.items[--counters->open.count];
         if (counter->page)
-            kernel->unmap(kernel->context, counter->page, page_size());
+            kernel->unmap(kernel->context, counter->page, pfl_page_size());
         kernel->close(kernel->context, counter->fd);
     }
 }
@@ -86,7 +81,7 @@ static int open_member(const struct opening *opening, size_t index, struct pfl_p
     struct pfl_counter counter = {.fd = fd, .total = &counters->totals[index]};
     /* Without the page, reads are only slower. */
     if (may_use_rdpmc(opening, event, place))
-        kernel->map(kernel->context, fd, page_size(), 0, false, &counter.page);
+        kernel->map(kernel->context, fd, pfl_page_size(), 0, false, &counter.page);
     counters->open.items[counters->open.count++] = counter;
     counter.total->is_supported = true;
     return set_filter(opening, &event->spec, fd);

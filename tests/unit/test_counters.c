@@ -1,0 +1,298 @@
+/* Counters and fall-backs on the simulated kernel, and refusals on the real one. */
+#include "testing.h"
+
+#include "live/counter_page.h"
+
+#include <perflens/counter.h>
+#include <perflens/simulator.h>
+
+#include <errno.h>
+#include <linux/filter.h>
+#include <linux/seccomp.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/prctl.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+struct bench {
+    struct pfl_simulator *simulator;
+    struct pfl_event_list *list;
+    struct pfl_counters *counters;
+    char notices[512];
+};
+
+static void keep_notice(void *context, const char *sentence)
+{
+    struct bench *bench = context;
+    size_t used = strlen(bench->notices);
+    snprintf(bench->notices + used, sizeof bench->notices - used, "%.12s|", sentence);
+}
+
+static void set_up(struct bench *bench, struct pfl_simulator_options machine, const char *events)
+{
+    machine.size = sizeof machine;
+    *bench = (struct bench){.simulator = pfl_simulator_new(&machine, NULL)};
+    struct pfl_event_list_options options = {.size = sizeof options,
+                                             .kernel = pfl_simulator_kernel(bench->simulator),
+                                             .notice = keep_notice,
+                                             .context = bench};
+    bench->list = pfl_event_list_new(&options, NULL);
+    assert_int_equal(pfl_event_list_parse(bench->list, events, NULL), 0);
+}
+
+static void start(struct bench *bench, struct pfl_target target)
+{
+    struct pfl_error err;
+    target.size = sizeof target;
+    bench->counters = pfl_counters_open_list(bench->list, &target, true, &err);
+    if (!bench->counters)
+        fail_msg("%s", err.detail);
+    assert_int_equal(pfl_counters_enable(bench->counters, NULL), 0);
+}
+
+static void tear_down(struct bench *bench)
+{
+    pfl_counters_close(bench->counters);
+    pfl_event_list_free(bench->list);
+    assert_int_equal(pfl_simulator_open_count(bench->simulator), 0);
+    pfl_simulator_free(bench->simulator);
+}
+
+static void cycles(struct bench *bench, int cpu, int tid, uint64_t value, uint64_t enabled,
+                   uint64_t running)
+{
+    pfl_simulator_count(bench->simulator, PFL_TYPE_HARDWARE, PFL_HW_CPU_CYCLES, cpu, tid,
+                        (struct pfl_simulated_count){value, enabled, running});
+}
+
+static struct pfl_count count_of(struct bench *bench, size_t index)
+{
+    const struct pfl_count *counts = pfl_counters_read(bench->counters, NULL);
+    assert_non_null(counts);
+    return counts[index];
+}
+
+static void multiplexed_counts_are_scaled(void **state)
+{
+    (void)state;
+    struct bench bench;
+    set_up(&bench, (struct pfl_simulator_options){0}, "cycles");
+    start(&bench, (struct pfl_target){0});
+    cycles(&bench, 0, gettid(), 0, 100, 0);
+    assert_true(count_of(&bench, 0).value == 0 && count_of(&bench, 0).time_running == 0);
+    cycles(&bench, 0, gettid(), 1000, 300, 100);
+    struct pfl_count first = count_of(&bench, 0);
+    assert_true(first.raw == 1000 && first.value == 4000 && first.time_enabled == 400);
+
+    cycles(&bench, 0, gettid(), 10, 100, 50);
+    struct pfl_count second = count_of(&bench, 0);
+    assert_int_equal(pfl_count_since(&second, &first).value, 20);
+
+    assert_int_equal(pfl_counters_reset(bench.counters, NULL), 0);
+    cycles(&bench, 0, gettid(), 1ULL << 50, 1ULL << 41, 1ULL << 40);
+    assert_int_equal(pfl_counters_disable(bench.counters, NULL), 0);
+    cycles(&bench, 0, gettid(), 5, 5, 5);
+    assert_int_equal(count_of(&bench, 0).value, 1ULL << 51);
+    tear_down(&bench);
+}
+
+static void cpus_and_threads_add_up(void **state)
+{
+    (void)state;
+    const int32_t process = 100, cpu = 5;
+    const struct {
+        struct pfl_target target;
+        uint64_t expected;
+    } cases[] = {
+        {{.all_cpus = true}, 1111},
+        {{.cpus = {&cpu, 1}}, 1010},
+        {{.processes = {&process, 1}, .threads = {&process, 1}}, 111},
+        {{.processes = {&process, 1}, .no_inherit = true}, 11},
+        {{.threads = {&process, 1}}, 1},
+        {{.processes = {&process, 1}, .cpus = {&cpu, 1}}, 10},
+    };
+    for (size_t i = 0; i < PFL_COUNT(cases); i++) {
+        struct bench bench;
+        set_up(&bench, (struct pfl_simulator_options){.cpus = "0,5"}, "{cycles,cs}");
+        pfl_simulator_start_task(bench.simulator, 100, 100, 0, NULL);
+        pfl_simulator_start_task(bench.simulator, 100, 101, 100, NULL);
+        pfl_simulator_start_task(bench.simulator, 200, 200, 0, NULL);
+        start(&bench, cases[i].target);
+        pfl_simulator_start_task(bench.simulator, 100, 102, 100, NULL);
+        cycles(&bench, 0, 100, 1, 1, 1);
+        cycles(&bench, 5, 101, 10, 1, 1);
+        cycles(&bench, 0, 102, 100, 1, 1);
+        cycles(&bench, 5, 200, 1000, 1, 1);
+        assert_int_equal(count_of(&bench, 0).value, cases[i].expected);
+        assert_int_equal(count_of(&bench, 1).value, 0);
+        tear_down(&bench);
+    }
+}
+
+static void time_on_other_cpus_is_not_scaled_for(void **state)
+{
+    (void)state;
+    const int32_t thread = gettid(), cpu = 1;
+    struct bench bench;
+    set_up(&bench, (struct pfl_simulator_options){0}, "cycles");
+    start(&bench, (struct pfl_target){.threads = {&thread, 1}, .cpus = {&cpu, 1}});
+    cycles(&bench, cpu, thread, 7, 100, 10);
+    assert_true(count_of(&bench, 0).is_confined && count_of(&bench, 0).value == 7);
+    tear_down(&bench);
+}
+
+static void a_group_outlives_an_unsupported_leader(void **state)
+{
+    (void)state;
+    struct bench bench;
+    set_up(&bench, (struct pfl_simulator_options){.no_pmu = true}, "{cycles,cs}");
+    assert_null(pfl_counters_open_list(bench.list, NULL, false, NULL));
+    start(&bench, (struct pfl_target){0});
+    pfl_simulator_count(bench.simulator, PFL_TYPE_SOFTWARE, PFL_SW_CONTEXT_SWITCHES, 0, gettid(),
+                        (struct pfl_simulated_count){3, 1, 1});
+    assert_false(count_of(&bench, 0).is_supported);
+    assert_int_equal(count_of(&bench, 1).value, 3);
+    tear_down(&bench);
+}
+
+static void a_failed_open_leaves_nothing(void **state)
+{
+    (void)state;
+    struct bench bench;
+    struct pfl_error err;
+    struct pfl_target target = {.size = sizeof target, .all_cpus = true};
+    set_up(&bench, (struct pfl_simulator_options){.descriptor_limit = 3}, "{cycles,cs}");
+    assert_null(pfl_counters_open_list(bench.list, &target, true, &err));
+    assert_int_equal(err.os_errno, EMFILE);
+    assert_contains(err.detail, "ulimit -n");
+    tear_down(&bench);
+}
+
+static void each_fall_back_is_said_once(void **state)
+{
+    (void)state;
+    struct bench bench;
+    set_up(&bench,
+           (struct pfl_simulator_options){
+               .no_pmu = true, .unprivileged = true, .no_lost_counts = true},
+           "cycles/freq=99/P,cycles/period=9/,faults:D");
+    struct pfl_event_spec *first = pfl_event_list_at(bench.list, 0);
+    first->attr.read_format = PFL_FORMAT_LOST;
+    assert_int_equal(pfl_event_list_fit(bench.list, NULL, false, NULL), 0);
+    assert_string_equal(bench.notices, "no hardware |measuring us|doing withou|");
+    assert_string_equal(first->name, "cpu-clock:u");
+    assert_true(first->attr.type == PFL_TYPE_SOFTWARE && first->attr.read_format == 0);
+    assert_string_equal(pfl_event_list_at(bench.list, 2)->name, "faults:Du");
+
+    assert_int_equal(pfl_event_list_parse(bench.list, "faults:k", NULL), 0);
+    assert_int_equal(pfl_event_list_fit(bench.list, NULL, false, NULL), PFL_SYSTEM);
+    tear_down(&bench);
+}
+
+static struct perf_event_mmap_page page;
+
+/* The first time, the thread is switched out in the middle of the read. */
+static uint64_t interrupted_counter(uint32_t number)
+{
+    assert_int_equal(number, 2);
+    if (page.lock == 0) {
+        page.lock = 2;
+        page.time_enabled = 700;
+        return 0;
+    }
+    return (1ULL << 48) - 10;
+}
+
+static uint64_t fixed_cycles(void)
+{
+    return 1001;
+}
+
+static void the_page_gives_a_consistent_reading(void **state)
+{
+    (void)state;
+    const struct pfl_cpu_readers cpu = {interrupted_counter, fixed_cycles};
+    page = (struct perf_event_mmap_page){.index = 3,
+                                         .offset = 1000,
+                                         .time_running = 500,
+                                         .cap_user_rdpmc = 1,
+                                         .cap_user_time = 1,
+                                         .pmc_width = 48,
+                                         .time_shift = 2,
+                                         .time_mult = 6,
+                                         .time_offset = (uint64_t)-1500};
+    struct pfl_reading reading = {0};
+    assert_true(pfl_counter_page_read(&page, cpu, &reading));
+    assert_true(reading.raw == 990 && reading.time_enabled == 701 && reading.time_running == 501);
+    page.index = 0;
+    assert_false(pfl_counter_page_read(&page, cpu, &reading));
+    page.index = 3;
+    page.cap_user_rdpmc = 0;
+    assert_false(pfl_counter_page_read(&page, cpu, &reading));
+}
+
+static void a_seccomp_filter_is_named(void **state)
+{
+    (void)state;
+    enum {
+        NAMED,
+        NOT_NAMED,
+        NO_SECCOMP
+    };
+    pid_t child = fork();
+    if (child == 0) {
+        struct sock_filter rules[] = {
+            BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
+            BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_perf_event_open, 0, 1),
+            BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO | EPERM),
+            BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
+        };
+        struct sock_fprog program = {PFL_COUNT(rules), rules};
+        if (prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) < 0 ||
+            prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &program) < 0)
+            _exit(NO_SECCOMP);
+        struct pfl_error err;
+        bool is_named = !pfl_counters_open("cs", NULL, &err) && strstr(err.detail, "seccomp");
+        _exit(is_named ? NAMED : NOT_NAMED);
+    }
+    int status;
+    assert_int_equal(waitpid(child, &status, 0), child);
+    if (WEXITSTATUS(status) == NO_SECCOMP)
+        skip();
+    assert_int_equal(status, NAMED);
+}
+
+static void a_held_command_runs_only_when_released(void **state)
+{
+    (void)state;
+    char *argv[] = {"sh", "-c", "exit 5", NULL};
+    struct pfl_command *command = pfl_command_start(argv, NULL);
+    int status = 0;
+    usleep(20000);
+    assert_int_equal(pfl_command_wait(command, false, &status, NULL), 0);
+    assert_int_equal(pfl_command_release(command, NULL), 0);
+    assert_int_equal(pfl_command_wait(command, true, &status, NULL), 1);
+    assert_int_equal(status, 5);
+    pfl_command_free(command);
+
+    pfl_command_free(pfl_command_start(argv, NULL));
+    assert_true(wait(NULL) < 0 && errno == ECHILD);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(multiplexed_counts_are_scaled),
+        cmocka_unit_test(cpus_and_threads_add_up),
+        cmocka_unit_test(time_on_other_cpus_is_not_scaled_for),
+        cmocka_unit_test(a_group_outlives_an_unsupported_leader),
+        cmocka_unit_test(a_failed_open_leaves_nothing),
+        cmocka_unit_test(each_fall_back_is_said_once),
+        cmocka_unit_test(the_page_gives_a_consistent_reading),
+        cmocka_unit_test(a_seccomp_filter_is_named),
+        cmocka_unit_test(a_held_command_runs_only_when_released),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
