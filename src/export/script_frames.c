@@ -27,7 +27,17 @@ static bool is_stray(const struct pfl_resolver *resolver, const struct pfl_frame
            !pfl_space_find(kernel, frame->address);
 }
 
-static void add_module(struct pfl_buffer *text, const struct pfl_module *module, unsigned style)
+/* perf calls a kernel module by its path only if the header's table of build ids lists it. */
+static const char *shown_path(const struct pfl_resolver *resolver, const struct pfl_module *module)
+{
+    if (module->kind != PFL_MODULE_KERNEL_MODULE)
+        return module->path;
+    return pfl_modules_build_id(&resolver->history->modules, module).size ? module->path
+                                                                          : module->name;
+}
+
+static void add_module(struct pfl_buffer *text, const struct pfl_resolver *resolver,
+                       const struct pfl_module *module, unsigned style)
 {
     pfl_buffer_char(text, '(');
     if (!module) {
@@ -36,7 +46,7 @@ static void add_module(struct pfl_buffer *text, const struct pfl_module *module,
                !(style & STYLE_DATA)) {
         pfl_buffer_format(text, "/tmp/perf-%" PRIu32 ".map", module->users[0].pid);
     } else {
-        pfl_buffer_name(text, module->path);
+        pfl_buffer_name(text, shown_path(resolver, module));
         pfl_buffer_string(text, module->deleted ? " (deleted)" : "");
     }
     pfl_buffer_char(text, ')');
@@ -112,7 +122,7 @@ static void add_source_frame(const struct description *description,
         add_symbol(description, source);
     if (style & FIELD_DSO && !source->is_inlined) {
         pfl_buffer_char(text, ' ');
-        add_module(text, module, style);
+        add_module(text, resolver, module, style);
     }
     if (style & FIELD_SRCLINE && module)
         add_source_line(description, source);
@@ -274,7 +284,8 @@ static void add_branch_end(struct pfl_script *script, unsigned style, uint64_t a
 {
     pfl_buffer_hex(&script->out, address);
     if (style & FIELD_DSO)
-        add_module(&script->out, frame_in_any_mode(script->resolver, address).module, style);
+        add_module(&script->out, script->resolver,
+                   frame_in_any_mode(script->resolver, address).module, style);
     pfl_buffer_char(&script->out, '/');
 }
 
