@@ -37,7 +37,9 @@ static int add_recording(struct pfl_profile *profile, const struct analysis *ana
     struct pfl_sampler_options options = {
         .size = sizeof options, .filter = analysis->input.filter, .names = &analysis->names};
     struct pfl_error err;
-    int result = pfl_profile_add(profile, reader, &options, &err);
+    int result = analysis->stream
+                     ? analysis->stream(&analysis->output, profile, reader, &options, &err)
+                     : pfl_profile_add(profile, reader, &options, &err);
     return input_close(&analysis->input, index, reader, result, &err);
 }
 
@@ -90,7 +92,7 @@ static int read_and_write(struct analysis *analysis, profile_writer *write, void
     int status = STATUS_DONE;
     for (size_t i = 0; i < analysis->input.path_count && has_output(status); i++)
         status = worse_status(status, add_recording(profile, analysis, i));
-    if (has_output(status) && write(&analysis->output, profile, context, &err) < 0)
+    if (has_output(status) && write && write(&analysis->output, profile, context, &err) < 0)
         status = say_failure(NULL, &err);
     if (has_output(status)) {
         if (analysis->profile.one_event)

@@ -11,6 +11,10 @@ struct analysis {
     struct output output;
     struct pfl_profile_options profile;
     bool omits_inlines;
+    /* If set, it takes the place of pfl_profile_add(), for output that is written as it is read. */
+    int (*stream)(const struct output *output, struct pfl_profile *profile,
+                  struct pfl_reader *reader, const struct pfl_sampler_options *options,
+                  struct pfl_error *err);
 };
 
 #define ANALYSIS_INITIALIZER(...)                       \
@@ -37,7 +41,7 @@ typedef int profile_writer(const struct output *output, const struct pfl_profile
                            void *context, struct pfl_error *err);
 
 /* Reads the inputs, has the profile written, says how good it is, and frees `analysis`. Returns the
- * exit status. */
+ * exit status. `write` may be NULL. */
 int analyse(struct analysis *analysis, profile_writer *write, void *context);
 
 /* Warns that a recording of `perf stat record` has no samples. */

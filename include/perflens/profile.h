@@ -6,10 +6,18 @@
 #define PERFLENS_PROFILE_H
 
 #include "stack.h"
+#include "tracepoint.h"
 
 PFL_BEGIN_API
 
 #define PFL_NO_INDEX UINT32_MAX
+
+/* What a recording does not tell is NULL or 0. */
+struct pfl_profile_recording {
+    const char *host, *arch, *kernel_release;
+    uint64_t first_time, last_time; /* of its wanted samples */
+    uint64_t first_wall_time;       /* in nanoseconds since 1970 */
+};
 
 /* The events of several recordings are one if their names are. */
 struct pfl_profile_event {
@@ -21,8 +29,8 @@ struct pfl_profile_event {
 /* The modules of several recordings are one if their paths and build ids are. */
 struct pfl_profile_module {
     const char *path, *name;
-    const char *problem; /* see pfl_binary_problem() and pfl_binary_warning() */
     struct pfl_build_id build_id;
+    const char *problem; /* see pfl_binary_problem() and pfl_binary_warning() */
     enum pfl_module_kind kind;
     enum pfl_binary_status status;
 };
@@ -60,6 +68,9 @@ struct pfl_profile_thread {
     const char *host; /* NULL if it is not known */
     const char *comm;
     uint32_t pid, tid;
+    /* With PFL_WITH_LIFETIMES, in the first recording that has it: when it was made or got the
+     * name, and when it exited or lost it. 0 if that was not recorded. */
+    uint64_t start_time, end_time;
 };
 
 /* The samples that agree in everything but time and weight. */
@@ -76,6 +87,13 @@ struct pfl_profile_sample {
     uint32_t row;
 };
 
+/* The data of a tracepoint's sample. What it points to lives as long as the profile. */
+struct pfl_profile_trace {
+    size_t sample;
+    const struct pfl_tracepoint *tracepoint;
+    struct pfl_bytes raw;
+};
+
 /* What a profile keeps beyond the function and thread of each sample. Each costs time. */
 enum pfl_profile_detail {
     PFL_WITH_STACKS = 1 << 0, /* without it, a stack is only the sampled address */
@@ -84,6 +102,8 @@ enum pfl_profile_detail {
     PFL_WITH_CPUS = 1 << 3,
     PFL_WITH_ADDRESSES = 1 << 4, /* without it, a frame that has a name may have offset 0 */
     PFL_WITH_SAMPLES = 1 << 5,   /* each sample, so that memory grows with the recording */
+    PFL_WITH_TRACES = 1 << 6,    /* needs PFL_WITH_SAMPLES */
+    PFL_WITH_LIFETIMES = 1 << 7,
 };
 
 struct pfl_profile_options {
@@ -106,6 +126,8 @@ int pfl_profile_add(struct pfl_profile *profile, struct pfl_reader *reader,
                     const struct pfl_sampler_options *options, struct pfl_error *err);
 
 /* These lend an entry until the profile changes. They give NULL past the last. */
+const struct pfl_profile_recording *pfl_profile_recording(const struct pfl_profile *profile,
+                                                          size_t index);
 const struct pfl_profile_event *pfl_profile_event(const struct pfl_profile *profile, size_t index);
 const struct pfl_profile_module *pfl_profile_module(const struct pfl_profile *profile,
                                                     size_t index);
@@ -118,6 +140,8 @@ const struct pfl_profile_row *pfl_profile_row(const struct pfl_profile *profile,
 /* One recording after another, each nearly in time order: see pfl_sampler_next(). */
 const struct pfl_profile_sample *pfl_profile_sample(const struct pfl_profile *profile,
                                                     size_t index);
+/* In the order of their samples. */
+const struct pfl_profile_trace *pfl_profile_trace(const struct pfl_profile *profile, size_t index);
 
 /* With options.one_event, the event that has the rows. PFL_NO_INDEX if none has samples. */
 uint32_t pfl_profile_chosen_event(const struct pfl_profile *profile);

@@ -50,7 +50,7 @@ static void name_function(struct pfl_profile *profile, uint32_t index)
 {
     struct pfl_function *function = pfl_function_at(profile, index);
     function->name = demangle(profile, function->linker_name, PFL_NAME_SHORT);
-    if (function->name == function->linker_name)
+    if (function->name == function->linker_name || profile->omits_parameters)
         return;
 
     struct namesake entry = {{function->module_name, function->name}, index};

@@ -38,6 +38,8 @@ void pfl_profile_close(struct pfl_profile *profile)
     pfl_pool_free(&profile->strings);
     pfl_buffer_close(&profile->scratch, NULL);
     free(profile->samples.items);
+    free(profile->recordings.items);
+    pfl_traces_free(&profile->traces);
     free(profile);
 }
 
@@ -51,6 +53,17 @@ PFL_PROFILE_TABLES(DEFINE_ACCESSOR)
 const struct pfl_profile_sample *pfl_profile_sample(const struct pfl_profile *profile, size_t index)
 {
     return index < profile->samples.count ? &profile->samples.items[index] : NULL;
+}
+
+const struct pfl_profile_trace *pfl_profile_trace(const struct pfl_profile *profile, size_t index)
+{
+    return index < profile->traces.list.count ? &profile->traces.list.items[index] : NULL;
+}
+
+const struct pfl_profile_recording *pfl_profile_recording(const struct pfl_profile *profile,
+                                                          size_t index)
+{
+    return index < profile->recordings.count ? &profile->recordings.items[index] : NULL;
 }
 
 uint32_t pfl_profile_chosen_event(const struct pfl_profile *profile)

@@ -8,6 +8,7 @@
 #include "base/buffer.h"
 #include "base/pool.h"
 #include "base/vector.h"
+#include "profile/traces.h"
 
 #include <perflens/profile.h>
 
@@ -17,10 +18,13 @@ struct pfl_profile {
     /* Each of its public struct, whose first members are the key. */
     struct pfl_table events, modules, functions, frames, stacks, threads, rows;
     PFL_VECTOR(struct pfl_profile_sample) samples;
+    PFL_VECTOR(struct pfl_profile_recording) recordings;
+    struct pfl_traces traces;
     uint32_t chosen_event;
     struct pfl_quality quality;
 
     struct pfl_table namesakes; /* see functions.c */
+    bool omits_parameters;      /* a function's name must not depend on those that come later */
     struct pfl_buffer scratch;
     bool out_of_memory;
 };

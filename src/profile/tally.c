@@ -175,6 +175,9 @@ static bool add_entry(struct pfl_tally *tally, struct pfl_sampler *sampler,
         return false;
     row->samples++;
     row->period += entry->period;
+    /* One less, so that 0 is the latest. */
+    tally->first_time = PFL_MIN(tally->first_time - 1, entry->time - 1) + 1;
+    tally->last_time = PFL_MAX(tally->last_time, entry->time);
     struct pfl_profile_sample sample = {entry->time, entry->period,
                                         PFL_TABLE_INDEX(&tally->rows, struct tally_row, row)};
     return !(tally->detail & PFL_WITH_SAMPLES) || PFL_VECTOR_PUSH(&tally->samples, sample);
@@ -208,6 +211,10 @@ PFL_INLINE bool add_sample(struct pfl_tally *tally, struct pfl_sampler *sampler,
         struct pfl_weight weight = selected->weights[i];
         uint32_t context = context_of(tally, selected, weight.event->index);
         if (PFL_UNLIKELY(context == FAILED))
+            return false;
+        if (PFL_UNLIKELY(tally->traces) && weight.event == selected->record->event &&
+            !pfl_traces_add(tally->traces, selected->record,
+                            tally->samples.count + tally->batch_size))
             return false;
         tally->batch[tally->batch_size++] =
             (struct tally_entry){{call_of(&place.innermost, place.callers), context, place.sampled},

@@ -3,6 +3,7 @@
 #ifndef PFL_PROFILE_TALLY_H
 #define PFL_PROFILE_TALLY_H
 
+#include "profile/traces.h"
 #include "stack/sampler.h"
 
 #include <perflens/profile.h>
@@ -60,7 +61,9 @@ struct pfl_tally {
     struct pfl_table known_chains; /* a cache */
     struct pfl_arena chain_bytes;
     PFL_VECTOR(const struct pfl_module *) modules; /* by index; NULL unless a frame is in it */
+    uint64_t first_time, last_time;                /* 0 if no sample has a time */
     PFL_VECTOR(struct pfl_profile_sample) samples;
+    struct pfl_traces *traces; /* to add to, with indexes into `samples`; or NULL */
 };
 
 /* Reads to the end, which may be a damaged one. */

@@ -74,6 +74,8 @@ static int advance(struct pfl_sampler *sampler, struct pfl_error *err)
                 return status;
         } else if (PFL_UNLIKELY(selected->record->type != PFL_RECORD_SAMPLE)) {
             uint32_t type = selected->record->type;
+            if (sampler->observe)
+                sampler->observe(sampler->observer, selector->history, selected->record);
             if (type == PFL_RECORD_CALLCHAIN_DEFERRED || type == PFL_RECORD_EXIT)
                 pfl_deferred_release(&sampler->deferred, selected->record);
             if (sampler->gives_other_records && selector->is_wanted) {

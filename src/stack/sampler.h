@@ -13,6 +13,10 @@ struct pfl_sampler {
 
     const struct pfl_selected *sample; /* the last one */
     struct pfl_resolver resolver;
+
+    /* If set, it sees each record that is no sample, after the history has. */
+    void (*observe)(void *observer, struct pfl_history *history, const struct pfl_record *record);
+    void *observer;
 };
 
 #endif
