@@ -31,8 +31,14 @@ add_link_options(LINKER:--as-needed)
 
 include(cmake/Dependencies.cmake)
 
+file(GLOB page_sources CONFIGURE_DEPENDS src/export/page/*)
+add_custom_command(OUTPUT page_template.c
+  COMMAND ${CMAKE_COMMAND} -DFOLDER=${PROJECT_SOURCE_DIR}/src/export/page -DOUTPUT=page_template.c
+    -P ${PROJECT_SOURCE_DIR}/cmake/EmbedPage.cmake
+  DEPENDS ${page_sources} cmake/EmbedPage.cmake VERBATIM)
+
 file(GLOB library_sources CONFIGURE_DEPENDS src/*/*.c)
-add_library(perflens_objects OBJECT ${library_sources})
+add_library(perflens_objects OBJECT ${library_sources} page_template.c)
 target_include_directories(perflens_objects PRIVATE include src)
 target_link_libraries(perflens_objects PRIVATE ${PERFLENS_DEPENDENCIES})
 # Vectorizing joins the loads of fields that were just stored one by one, and such a load stalls.

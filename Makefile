@@ -10,6 +10,9 @@ C_FILES = $(call sources,-name '*.c')
 FORMATTED_FILES = $(call sources,-name '*.[ch]' -o -name '*.cpp' -o -name '*.cc' -o -name '*.hpp')
 TYPED_PYTHON = $(wildcard bench/*.py scripts/*.py examples/demo/*.py)
 SHELL_SCRIPTS = $(shell grep -rlIE '^.(!/bin/bash| shellcheck shell)' .ci scripts examples tests/vm)
+PAGE = src/export/page
+# A Node.js that is not Debian's own does not look where Debian keeps ESLint's modules.
+ESLINT = NODE_PATH=/usr/share/nodejs eslint
 # Without carets, clang does not count aloud the warnings that it hid in system headers.
 CLANG_TIDY = clang-tidy --quiet -p build/lint --extra-arg=-fno-caret-diagnostics
 
@@ -54,6 +57,8 @@ lint: ## Check the format and run the static analysers
 	flake8
 	mypy --strict --cache-dir build/mypy $(TYPED_PYTHON)
 	shellcheck $(SHELL_SCRIPTS)
+	tsc --project $(PAGE)
+	$(ESLINT) $(PAGE)
 	$(call configure,build/lint,-DPERFLENS_TESTS=ON)
 	@echo clang-tidy; echo $(C_FILES) | xargs -n 1 -P 2 $(CLANG_TIDY)
 

@@ -1,6 +1,10 @@
 #include "analysis.h"
 
+#include "folded_input.h"
 #include "messages.h"
+
+#include <fcntl.h>
+#include <unistd.h>
 
 /* NOLINTNEXTLINE(readability-non-const-parameter): argp fixes the type. */
 static error_t parse_inline(int key, char *value, struct argp_state *state)
@@ -28,9 +32,10 @@ void say_if_counts(const char *name, const struct pfl_reader *reader)
         say("%s holds counts, not samples; `perflens info` shows them", name);
 }
 
-static int add_recording(struct pfl_profile *profile, const struct analysis *analysis, size_t index)
+static int add_recording(struct pfl_profile *profile, const struct analysis *analysis, size_t index,
+                         int fd)
 {
-    struct pfl_reader *reader = input_open(&analysis->input, index);
+    struct pfl_reader *reader = input_open_fd(&analysis->input, index, fd);
     if (!reader)
         return STATUS_FAILED;
     say_if_counts(input_name(&analysis->input, index), reader);
@@ -43,7 +48,23 @@ static int add_recording(struct pfl_profile *profile, const struct analysis *ana
     return input_close(&analysis->input, index, reader, result, &err);
 }
 
-static void say_chosen_event(const struct pfl_profile *profile)
+/* A pipe can be opened only once. A file is opened again by name, since it may be part of a
+ * directory; and so is what cannot be opened, to have the reader say why. */
+static int add_input(struct pfl_profile *profile, const struct analysis *analysis, size_t index)
+{
+    const char *path = analysis->input.paths[index];
+    bool is_named = strcmp(path, "-") != 0;
+    int fd = is_named ? open(path, O_RDONLY | O_CLOEXEC) : STDIN_FILENO;
+    bool is_file = is_named && lseek(fd, 0, SEEK_CUR) >= 0;
+    int status = !analysis->stream && holds_folded(fd)
+                     ? add_folded(profile, &analysis->input, index, fd)
+                     : add_recording(profile, analysis, index, is_file ? -1 : fd);
+    if (is_named && fd >= 0)
+        close(fd);
+    return status;
+}
+
+void say_chosen_event(const struct pfl_profile *profile)
 {
     const struct pfl_profile_event *chosen =
         pfl_profile_event(profile, pfl_profile_chosen_event(profile));
@@ -76,7 +97,15 @@ static void say_problems(const struct pfl_profile *profile)
     say_other_problems(&problems);
 }
 
-static int read_and_write(struct analysis *analysis, profile_writer *write, void *context)
+void say_about_profile(const struct pfl_profile *profile)
+{
+    say_folded_unit(profile);
+    say_problems(profile);
+    say_quality(pfl_profile_quality(profile));
+}
+
+int read_profile(struct analysis *analysis, size_t first, size_t count,
+                 struct pfl_profile **profile)
 {
     struct pfl_error err;
     if (analysis->profile.detail & PFL_WITH_STACKS && !analysis->omits_inlines)
@@ -85,20 +114,24 @@ static int read_and_write(struct analysis *analysis, profile_writer *write, void
     analysis->names.prefetch_detail = detail & PFL_WITH_LINES     ? PFL_DETAIL_LINES
                                       : detail & PFL_WITH_INLINES ? PFL_DETAIL_INLINES
                                                                   : PFL_DETAIL_FUNCTION;
-    struct pfl_profile *profile = pfl_profile_open(&analysis->profile, &err);
-    if (!profile)
-        return say_failure(NULL, &err);
+    *profile = pfl_profile_open(&analysis->profile, &err);
+    int status = *profile ? STATUS_DONE : say_failure(NULL, &err);
+    for (size_t i = first; i < first + count && has_output(status); i++)
+        status = worse_status(status, add_input(*profile, analysis, i));
+    return status;
+}
 
-    int status = STATUS_DONE;
-    for (size_t i = 0; i < analysis->input.path_count && has_output(status); i++)
-        status = worse_status(status, add_recording(profile, analysis, i));
+static int read_and_write(struct analysis *analysis, profile_writer *write, void *context)
+{
+    struct pfl_error err;
+    struct pfl_profile *profile;
+    int status = read_profile(analysis, 0, analysis->input.path_count, &profile);
     if (has_output(status) && write && write(&analysis->output, profile, context, &err) < 0)
         status = say_failure(NULL, &err);
     if (has_output(status)) {
         if (analysis->profile.one_event)
             say_chosen_event(profile);
-        say_problems(profile);
-        say_quality(pfl_profile_quality(profile));
+        say_about_profile(profile);
     }
     pfl_profile_close(profile);
     return status;

@@ -44,6 +44,13 @@ typedef int profile_writer(const struct output *output, const struct pfl_profile
  * exit status. `write` may be NULL. */
 int analyse(struct analysis *analysis, profile_writer *write, void *context);
 
+/* The steps of analyse(), for a command that needs several profiles. This one reads `count` of the
+ * inputs, each a recording or folded stacks. Close the profile whatever status it returns. */
+int read_profile(struct analysis *analysis, size_t first, size_t count,
+                 struct pfl_profile **profile);
+void say_chosen_event(const struct pfl_profile *profile);
+void say_about_profile(const struct pfl_profile *profile);
+
 /* Warns that a recording of `perf stat record` has no samples. */
 void say_if_counts(const char *name, const struct pfl_reader *reader);
 

@@ -131,6 +131,11 @@ static void allow_many_descriptors(void)
 
 struct pfl_reader *input_open(const struct input *input, size_t index)
 {
+    return input_open_fd(input, index, is_standard_input(input, index) ? STDIN_FILENO : -1);
+}
+
+struct pfl_reader *input_open_fd(const struct input *input, size_t index, int fd)
+{
     struct pfl_reader_options options = {
         .size = sizeof options,
         .order = input->order,
@@ -140,9 +145,8 @@ struct pfl_reader *input_open(const struct input *input, size_t index)
     sigaction(SIGBUS, &(struct sigaction){.sa_handler = fail_for_shrunken_file}, NULL);
     allow_many_descriptors();
     struct pfl_error err;
-    struct pfl_reader *reader = is_standard_input(input, index)
-                                    ? pfl_reader_open_fd(STDIN_FILENO, &options, &err)
-                                    : pfl_reader_open(input->paths[index], &options, &err);
+    struct pfl_reader *reader = fd >= 0 ? pfl_reader_open_fd(fd, &options, &err)
+                                        : pfl_reader_open(input->paths[index], &options, &err);
     if (!reader)
         say_failure(input_name(input, index), &err);
     return reader;

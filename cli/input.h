@@ -26,6 +26,9 @@ const char *input_name(const struct input *input, size_t index);
 
 /* Says why, and gives NULL, if it fails. */
 struct pfl_reader *input_open(const struct input *input, size_t index);
+/* The same for an input that is open already, and must stay so; or, with -1, for one that is not.
+ */
+struct pfl_reader *input_open_fd(const struct input *input, size_t index, int fd);
 /* Closes a reader after work that ended with `result`, which may be a cause described in `err`.
  * Says what failed, or what is wrong with the recording, and returns the exit status. */
 int input_close(const struct input *input, size_t index, struct pfl_reader *reader, int result,

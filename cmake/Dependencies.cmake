@@ -38,4 +38,4 @@ endif()
 
 set(PERFLENS_DEPENDENCIES
   perflens::zstd perflens::dw perflens::elf perflens::zlib perflens::lzma perflens::iberty
-  perflens::utf8proc perflens::xxhash perflens::deflate Threads::Threads ${CMAKE_DL_LIBS} ${CMAKE_DL_LIBS})
+  perflens::utf8proc perflens::xxhash perflens::deflate Threads::Threads m ${CMAKE_DL_LIBS})

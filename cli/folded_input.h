@@ -1,0 +1,16 @@
+/* Folded stacks in place of a recording. */
+#ifndef CLI_FOLDED_INPUT_H
+#define CLI_FOLDED_INPUT_H
+
+#include "input.h"
+
+/* Whether a file or a pipe begins with folded stacks. Nothing is consumed. */
+bool holds_folded(int fd);
+
+/* Adds the input at `index`, which is open as `fd` and stays so. Returns an exit status. */
+int add_folded(struct pfl_profile *profile, const struct input *input, size_t index, int fd);
+
+/* Says how the profile's counts were understood, if not as samples. */
+void say_folded_unit(const struct pfl_profile *profile);
+
+#endif
