@@ -40,7 +40,7 @@ static int64_t setting(const char *name)
 static uint64_t soft_limit(unsigned char resource)
 {
     struct rlimit limit = {0};
-    getrlimit(resource, &limit);
+    getrlimit((unsigned)resource, &limit);
     return limit.rlim_cur;
 }
 
