@@ -1,4 +1,6 @@
 #include "analysis.h"
+#include "messages.h"
+#include "view.h"
 
 enum {
     OPTION_WEIGHT = FIRST_LONG_OPTION,
@@ -37,7 +39,11 @@ static int run(int argc, char **argv)
     struct analysis analysis = ANALYSIS_INITIALIZER(.detail = PFL_WITH_STACKS, .one_event = true);
     enum pfl_measure measure = PFL_BY_PERIOD;
     parse_arguments(argc, argv, 0,
-                    (struct option_group[]){{&options, &measure}, ANALYSIS_GROUPS(&analysis)});
+                    (struct option_group[]){{&options, &measure},
+                                            {&view_options, &analysis.profile.view},
+                                            ANALYSIS_GROUPS(&analysis)});
+    if (analysis.profile.view && measure == PFL_BY_PERIOD)
+        say("the weights are %s time, in ns", pfl_view_name(analysis.profile.view));
     return analyse(&analysis, write_folded, &measure);
 }
 

@@ -1,4 +1,5 @@
 #include "analysis.h"
+#include "view.h"
 
 enum {
     OPTION_CHILDREN = FIRST_LONG_OPTION,
@@ -91,6 +92,7 @@ static int run(int argc, char **argv)
     parse_arguments(argc, argv, 0,
                     (struct option_group[]){{&options, &report},
                                             {&notation_options, &report.options.notation},
+                                            {&view_options, &analysis.profile.view},
                                             ANALYSIS_GROUPS(&analysis)});
     analysis.profile.detail = (report.options.children ? PFL_WITH_STACKS : 0U) |
                               (sorts_by(&report, PFL_SORT_CPU) ? PFL_WITH_CPUS : 0U) |

@@ -106,10 +106,24 @@ enum pfl_profile_detail {
     PFL_WITH_LIFETIMES = 1 << 7,
 };
 
+/* A view has one event, which bears its name and is in nanoseconds. A wait is one sample, under the
+ * stack that it began in or else "[no stack]". If the thread could have run on, "[preempted]" is on
+ * top. The `frame` of its row is that label, or the innermost frame of user code. */
+enum pfl_view {
+    PFL_VIEW_EVENTS,  /* none: the events as they were recorded */
+    PFL_VIEW_CPU,     /* the first wanted event that is a clock or counts cycles */
+    PFL_VIEW_OFF_CPU, /* the time from each switch out to the switch in, or to the end */
+    PFL_VIEW_WALL,    /* both */
+};
+
+/* "events", "cpu", "off-cpu" or "wall". NULL past the last. */
+const char *pfl_view_name(enum pfl_view view);
+
 struct pfl_profile_options {
     size_t size;
     unsigned detail; /* bits of enum pfl_profile_detail */
     bool one_event;  /* only the first event that has samples gets rows; the others, only totals */
+    enum pfl_view view; /* pfl_profile_add() fails with PFL_INVALID if a recording cannot give it */
 };
 
 struct pfl_profile;

@@ -1,7 +1,7 @@
 /* From a recording to a profile: tally its samples by address, then name each address once. */
 #include "profile/lives.h"
 #include "profile/namer.h"
-#include "profile/tally.h"
+#include "profile/views.h"
 
 #include <stdlib.h>
 
@@ -36,12 +36,25 @@ static const struct tally_context *context_at(const struct naming *naming, size_
 
 static uint32_t event_of(const struct naming *naming, const struct tally_row *row)
 {
+    if (naming->profile->options.view)
+        return 0;
     return naming->namer.events.items[context_at(naming, row->key.context)->event];
 }
 
 static const struct tally_call *call_at(const struct naming *naming, size_t index)
 {
     return &PFL_TABLE_AT(&naming->tally.stacks, struct tally_stack, index)->key;
+}
+
+static bool add_events(struct naming *naming)
+{
+    struct pfl_profile *profile = naming->profile;
+    if (!profile->options.view)
+        return pfl_namer_add_events(&naming->namer);
+    pfl_profile_add_event(profile,
+                          pfl_profile_intern(profile, pfl_view_name(profile->options.view)),
+                          pfl_profile_intern(profile, "ns"));
+    return !profile->out_of_memory;
 }
 
 static void add_event_totals(struct naming *naming)
@@ -87,6 +100,15 @@ static void find_used_stacks(struct naming *naming)
     }
 }
 
+static uint32_t add_label(struct pfl_profile *profile, uint64_t label)
+{
+    uint32_t function = pfl_profile_add_function(
+        profile, NULL, label == TALLY_NO_STACK ? "[no stack]" : "[preempted]");
+    struct pfl_profile_frame frame = {
+        .module = PFL_NO_INDEX, .function = function, .symbol = function};
+    return pfl_profile_add_frame(profile, &frame);
+}
+
 /* The profile's stack for a call whose caller has one. `samples` count towards the quality. */
 static uint32_t add_call(struct naming *naming, const struct tally_call *call, uint64_t samples)
 {
@@ -98,6 +120,9 @@ static uint32_t add_call(struct naming *naming, const struct tally_call *call, u
     if (is_cut)
         return pfl_profile_add_stack(
             profile, stack, pfl_profile_add_cut(profile, (enum pfl_stack_end)call->offset));
+
+    if (call->module == TALLY_LABEL)
+        return pfl_profile_add_stack(profile, stack, add_label(profile, call->offset));
 
     const struct pfl_place *place = pfl_namer_place(
         &naming->namer,
@@ -225,7 +250,7 @@ static bool add_tally(struct naming *naming, size_t first_trace)
     naming->rows = calloc(tally->rows.count + 1, sizeof *naming->rows);
     naming->stacks = calloc(tally->stacks.count + 1, sizeof *naming->stacks);
     if (!naming->threads || !naming->rows || !naming->stacks || naming->lives.out_of_memory ||
-        !pfl_namer_add_events(&naming->namer))
+        !add_events(naming))
         return false;
     add_event_totals(naming);
     find_used_stacks(naming);
@@ -252,7 +277,9 @@ int pfl_profile_add(struct pfl_profile *profile, struct pfl_reader *reader,
         sampler->observer = &naming.lives;
     }
     size_t first_trace = profile->traces.list.count;
-    int status = pfl_tally_scan(&naming.tally, sampler, err);
+    enum pfl_view view = profile->options.view;
+    int status = view ? pfl_view_scan(&naming.tally, sampler, view, err)
+                      : pfl_tally_scan(&naming.tally, sampler, err);
     if (status == 0 && !add_tally(&naming, first_trace))
         status = pfl_fail_memory(err);
 

@@ -17,6 +17,10 @@ struct pfl_profile *pfl_profile_open(const struct pfl_profile_options *options,
     struct pfl_profile_options ours;
     if (pfl_options_copy(&ours, sizeof ours, options, err) < 0)
         return NULL;
+    if (!pfl_view_name(ours.view)) {
+        (void)pfl_fail(err, PFL_INVALID, "options.view is no enum pfl_view");
+        return NULL;
+    }
     struct pfl_profile *profile = calloc(1, sizeof *profile);
     if (!profile) {
         (void)pfl_fail_memory(err);

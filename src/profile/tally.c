@@ -150,11 +150,9 @@ static PFL_NOINLINE uint32_t add_context(struct pfl_tally *tally, struct tally_c
     return PFL_TABLE_INDEX(&tally->contexts, struct tally_context, entry);
 }
 
-PFL_INLINE uint32_t context_of(struct pfl_tally *tally, const struct pfl_selected *selected,
-                               uint32_t event)
+PFL_INLINE uint32_t context_of(struct pfl_tally *tally, const struct pfl_thread *thread,
+                               const struct pfl_sample *sample, uint32_t event)
 {
-    const struct pfl_sample *sample = &selected->record->sample;
-    const struct pfl_thread *thread = selected->thread;
     bool has_cpu = tally->detail & PFL_WITH_CPUS && sample->fields & PFL_SAMPLE_CPU;
     uint32_t cpu = has_cpu ? sample->cpu : PFL_NO_ID;
     struct context_key key = {(uintptr_t)thread->comm, pack(thread->pid, thread->tid),
@@ -167,8 +165,8 @@ PFL_INLINE uint32_t context_of(struct pfl_tally *tally, const struct pfl_selecte
     return PFL_TABLE_INDEX(&tally->contexts, struct tally_context, context);
 }
 
-static bool add_entry(struct pfl_tally *tally, struct pfl_sampler *sampler,
-                      const struct tally_entry *entry)
+bool pfl_tally_add(struct pfl_tally *tally, struct pfl_sampler *sampler,
+                   const struct tally_entry *entry)
 {
     struct tally_row *row = PFL_TABLE_GET(&tally->rows, struct tally_row, &entry->key);
     if (PFL_UNLIKELY(!row || (!row->samples && !note_module(tally, sampler, entry->module))))
@@ -195,7 +193,7 @@ static PFL_NOINLINE bool add_batch(struct pfl_tally *tally, struct pfl_sampler *
         pfl_table_prefetch_entry(&tally->rows, sizeof(struct tally_row), hashes[i]);
     tally->batch_size = 0;
     for (size_t i = 0; i < count; i++) {
-        if (!add_entry(tally, sampler, &tally->batch[i]))
+        if (!pfl_tally_add(tally, sampler, &tally->batch[i]))
             return false;
     }
     return true;
@@ -209,7 +207,8 @@ PFL_INLINE bool add_sample(struct pfl_tally *tally, struct pfl_sampler *sampler,
         return false;
     for (size_t i = 0; i < selected->weight_count; i++) {
         struct pfl_weight weight = selected->weights[i];
-        uint32_t context = context_of(tally, selected, weight.event->index);
+        uint32_t context =
+            context_of(tally, selected->thread, &selected->record->sample, weight.event->index);
         if (PFL_UNLIKELY(context == FAILED))
             return false;
         if (PFL_UNLIKELY(tally->traces) && weight.event == selected->record->event &&
@@ -227,6 +226,11 @@ PFL_INLINE bool add_sample(struct pfl_tally *tally, struct pfl_sampler *sampler,
     return true;
 }
 
+int pfl_tally_finish(struct pfl_tally *tally, struct pfl_sampler *sampler, struct pfl_error *err)
+{
+    return add_batch(tally, sampler) && !sampler->resolver.out_of_memory ? 0 : pfl_fail_memory(err);
+}
+
 int pfl_tally_scan(struct pfl_tally *tally, struct pfl_sampler *sampler, struct pfl_error *err)
 {
     const struct pfl_selected *selected;
@@ -237,7 +241,59 @@ int pfl_tally_scan(struct pfl_tally *tally, struct pfl_sampler *sampler, struct 
     }
     if (status < 0 && !pfl_is_damage(status))
         return status;
-    return add_batch(tally, sampler) && !sampler->resolver.out_of_memory ? 0 : pfl_fail_memory(err);
+    return pfl_tally_finish(tally, sampler, err);
+}
+
+bool pfl_tally_set_context(struct pfl_tally *tally, struct tally_entry *entry,
+                           const struct pfl_thread *thread, const struct pfl_sample *sample)
+{
+    entry->key.context = context_of(tally, thread, sample, 0);
+    return entry->key.context != FAILED;
+}
+
+bool pfl_tally_set_stack(struct pfl_tally *tally, struct pfl_sampler *sampler,
+                         struct tally_entry *entry)
+{
+    struct whereabouts place = find(tally, sampler);
+    entry->key.innermost = call_of(&place.innermost, place.callers);
+    entry->key.sampled = place.sampled;
+    entry->module = place.innermost.module;
+    return place.callers != FAILED && place.sampled != FAILED;
+}
+
+bool pfl_tally_set_waiting_stack(struct pfl_tally *tally, struct pfl_sampler *sampler,
+                                 struct tally_entry *entry)
+{
+    const struct pfl_stack *stack = pfl_sampler_stack(sampler, NULL);
+    if (!stack)
+        return false;
+    size_t user = 0;
+    while (user + 1 < stack->count && stack->frames[user].mode != PFL_CPUMODE_USER)
+        user++;
+    bool has_stacks = tally->detail & PFL_WITH_STACKS;
+    const struct pfl_frame *innermost = &stack->frames[has_stacks ? 0 : user];
+    entry->key.innermost =
+        call_of(innermost, has_stacks ? add_callers(tally, sampler, stack) : PFL_NO_INDEX);
+    entry->key.sampled = add_frame(tally, sampler, &stack->frames[user], PFL_NO_INDEX);
+    entry->module = innermost->module;
+    return entry->key.innermost.caller != FAILED && entry->key.sampled != FAILED;
+}
+
+void pfl_tally_set_label(struct tally_entry *entry, enum tally_label label)
+{
+    entry->key.innermost = (struct tally_call){label, TALLY_LABEL, PFL_NO_INDEX};
+    entry->key.sampled = PFL_NO_INDEX;
+    entry->module = NULL;
+}
+
+bool pfl_tally_call_label(struct pfl_tally *tally, struct pfl_sampler *sampler,
+                          struct tally_entry *entry, enum tally_label label)
+{
+    uint32_t caller =
+        note_module(tally, sampler, entry->module) ? add_call(tally, entry->key.innermost) : FAILED;
+    pfl_tally_set_label(entry, label);
+    entry->key.innermost.caller = caller;
+    return caller != FAILED;
 }
 
 void pfl_tally_free(struct pfl_tally *tally)

@@ -10,7 +10,13 @@
 
 /* In place of a module's index. */
 #define TALLY_NO_MODULE PFL_NO_INDEX
-#define TALLY_CUT (PFL_NO_INDEX - 1) /* the offset is an enum pfl_stack_end */
+#define TALLY_CUT (PFL_NO_INDEX - 1)   /* the offset is an enum pfl_stack_end */
+#define TALLY_LABEL (PFL_NO_INDEX - 2) /* the offset is an enum tally_label */
+
+enum tally_label {
+    TALLY_NO_STACK,
+    TALLY_PREEMPTED,
+};
 
 /* Of callers only: a row has its own innermost frame. */
 struct tally_stack {
@@ -69,5 +75,23 @@ struct pfl_tally {
 /* Reads to the end, which may be a damaged one. */
 int pfl_tally_scan(struct pfl_tally *tally, struct pfl_sampler *sampler, struct pfl_error *err);
 void pfl_tally_free(struct pfl_tally *tally);
+
+/* The steps of that scan, for one that weighs samples its own way. They fill in an entry, of event
+ * 0, from the sampler's last sample, and are false if memory runs out. */
+bool pfl_tally_set_context(struct pfl_tally *tally, struct tally_entry *entry,
+                           const struct pfl_thread *thread, const struct pfl_sample *sample);
+bool pfl_tally_set_stack(struct pfl_tally *tally, struct pfl_sampler *sampler,
+                         struct tally_entry *entry);
+/* Every wait ends in the scheduler, so this one counts as taken where user code entered the kernel.
+ */
+bool pfl_tally_set_waiting_stack(struct pfl_tally *tally, struct pfl_sampler *sampler,
+                                 struct tally_entry *entry);
+/* A label as the whole stack, or on top of the stack so far. */
+void pfl_tally_set_label(struct tally_entry *entry, enum tally_label label);
+bool pfl_tally_call_label(struct pfl_tally *tally, struct pfl_sampler *sampler,
+                          struct tally_entry *entry, enum tally_label label);
+bool pfl_tally_add(struct pfl_tally *tally, struct pfl_sampler *sampler,
+                   const struct tally_entry *entry);
+int pfl_tally_finish(struct pfl_tally *tally, struct pfl_sampler *sampler, struct pfl_error *err);
 
 #endif

@@ -154,11 +154,12 @@ void pfl_selector_close(struct pfl_selector *selector)
     free(selector);
 }
 
-/* By the fields that are present. `comm` may be NULL. */
-static bool passes(const struct pfl_selector *selector, const struct pfl_sample *sample,
-                   const char *comm)
+bool pfl_selector_passes(const struct pfl_selector *selector, const struct pfl_sample *sample,
+                         const char *comm)
 {
     const struct pfl_filter *filter = selector->filter;
+    if (!filter)
+        return true;
     if (sample->fields & PFL_SAMPLE_TID && !(pfl_ranges_hold(&filter->pids, sample->pid) &&
                                              pfl_ranges_hold(&filter->tids, sample->tid)))
         return false;
@@ -204,8 +205,8 @@ int pfl_selector_judge_sample(struct pfl_selector *selector, struct pfl_error *e
     uint64_t missing = selector->needed_fields & ~record->sample.fields;
     if (selector->is_wanted && missing)
         return fail_missing_field(record, missing, err);
-    selector->is_wanted &=
-        passes(selector, &record->sample, selected->thread ? selected->thread->comm : NULL);
+    selector->is_wanted &= pfl_selector_passes(selector, &record->sample,
+                                               selected->thread ? selected->thread->comm : NULL);
     return 1;
 }
 
@@ -257,7 +258,7 @@ int pfl_selector_judge_other(struct pfl_selector *selector, struct pfl_error *er
         if (!thread)
             return pfl_fail_memory(err);
     }
-    selector->is_wanted = passes(selector, &subject, thread ? thread->comm : NULL);
+    selector->is_wanted = pfl_selector_passes(selector, &subject, thread ? thread->comm : NULL);
     return 1;
 }
 

@@ -56,6 +56,9 @@ PFL_INLINE int pfl_selector_step(struct pfl_selector *selector, struct pfl_error
     return 1;
 }
 
+/* By the fields that are present, whatever the event. `comm` may be NULL. */
+bool pfl_selector_passes(const struct pfl_selector *selector, const struct pfl_sample *sample,
+                         const char *comm);
 /* Whether the filter lets this event's samples pass. */
 bool pfl_selector_wants_event(const struct pfl_selector *selector, const struct pfl_event *event);
 

@@ -78,11 +78,13 @@ static int advance(struct pfl_sampler *sampler, struct pfl_error *err)
                 sampler->observe(sampler->observer, selector->history, selected->record);
             if (type == PFL_RECORD_CALLCHAIN_DEFERRED || type == PFL_RECORD_EXIT)
                 pfl_deferred_release(&sampler->deferred, selected->record);
-            if (sampler->gives_other_records && selector->is_wanted) {
+            if (sampler->gives_every_record ||
+                (sampler->gives_other_records && selector->is_wanted)) {
                 sampler->sample = selected;
                 return 1;
             }
-        } else if (!selector->is_wanted || !selected->weight_count) {
+        } else if ((!selector->is_wanted || !selected->weight_count) &&
+                   !sampler->gives_every_record) {
             continue;
         } else if (PFL_UNLIKELY(pfl_chain_is_deferred(&selected->record->sample.callchain))) {
             if (pfl_deferred_hold(&sampler->deferred, selected, err) < 0)

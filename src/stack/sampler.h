@@ -10,6 +10,7 @@ struct pfl_sampler {
     struct pfl_selector *selector;
     struct pfl_deferred deferred;
     bool gives_other_records;
+    bool gives_every_record; /* whatever the filter says */
 
     const struct pfl_selected *sample; /* the last one */
     struct pfl_resolver resolver;
