@@ -105,7 +105,7 @@ static int add_frames(struct pfl_resolver *resolver)
         if (!pfl_is_sentinel(last->address))
             return PFL_STACK_WHOLE;
         resolver->frames.count--;
-        return pfl_end_of_sentinel(last->address);
+        return (int)pfl_end_of_sentinel(last->address);
     }
     if (sample->fields & PFL_SAMPLE_STACK_USER && sample->regs_user.abi) {
         size_t chain_count = resolver->frames.count;

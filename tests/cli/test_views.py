@@ -110,7 +110,7 @@ def test_perfs_sched_switch_with_switch_records(nap, tmp_path):
         pytest.skip("tracefs cannot be mounted")
     record = [
         *with_tracefs, *perf_record_command(), "-e", "cpu-clock/freq=1000/,sched:sched_switch",
-        "--call-graph", "dwarf"
+        "--call-graph", "dwarf", "-o", "perf.data"
     ]
     run(*record, "--switch-events", nap, cwd=tmp_path)
     assert_one_to_two(view("wall", tmp_path / "perf.data"))
