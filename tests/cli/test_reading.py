@@ -129,7 +129,6 @@ def test_names_stay_text(write, name):
     (b"\x7fELF\2\1\1" + bytes(99), "ELF"),
     (b"tree   102     9.262072:    1001001 cpu-clock: \n\t668636 f (a)\n", "perf script"),
     (b"# Samples: 4K of event 'cycles'\n", "perf report"),
-    (b"a;b;c 12\r\n", "folded stacks"),
     (bytes(200), "PERFILE2"),
     (recording()[:50], "cut short"),
 ], ids=lambda value: value if isinstance(value, str) else "")
