@@ -254,11 +254,11 @@ bool pfl_script_module(const struct pfl_script *script, size_t index,
     const struct shown_module *shown = PFL_TABLE_AT(&script->modules, struct shown_module, index);
     const char *problem = pfl_binary_problem(shown->binary);
     *module = (struct pfl_profile_module){
-        .path = shown->key->path,
-        .name = shown->key->name,
+        .path = shown->module->path,
+        .name = shown->module->name,
         .problem = problem ? problem : pfl_binary_warning(shown->binary),
-        .build_id = pfl_history_identify(script->resolver->history, shown->key).build_id,
-        .kind = shown->key->kind,
+        .build_id = pfl_history_identify(script->resolver->history, shown->module).build_id,
+        .kind = shown->module->kind,
         .status = pfl_binary_status(shown->binary),
     };
     return true;

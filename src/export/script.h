@@ -67,7 +67,8 @@ struct pfl_script {
 };
 
 struct shown_module {
-    const struct pfl_module *key;
+    uint32_t key; /* its index */
+    const struct pfl_module *module;
     const struct pfl_binary *binary;
 };
 

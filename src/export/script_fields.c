@@ -8,7 +8,7 @@
 static const struct field {
     const char *name;
     enum script_field bit;
-    uint64_t sources;       /* the sample needs one of these, if there are any */
+    uint32_t sources;       /* the sample needs one of these, if there are any */
     const char *remedy;     /* the flag of `perf record` that gives it */
     enum script_field base; /* the field that it adds to, if any */
 } known_fields[] = {

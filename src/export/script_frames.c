@@ -135,13 +135,15 @@ static const struct pfl_binary *binary_of(struct pfl_script *script,
                                           const struct pfl_module *module)
 {
     const struct pfl_binary *binary = pfl_resolver_binary(script->resolver, module, NULL);
+    uint32_t index = pfl_module_index(module);
     struct shown_module *shown =
-        binary ? PFL_TABLE_GET(&script->modules, struct shown_module, &module) : NULL;
+        binary ? PFL_TABLE_GET(&script->modules, struct shown_module, &index) : NULL;
     if (!shown) {
         pfl_script_run_out_of_memory(script);
         return NULL;
     }
-    return shown->binary = binary;
+    *shown = (struct shown_module){index, module, binary};
+    return binary;
 }
 
 /* Makes a frame's text in the scratch buffer. */
