@@ -12,15 +12,14 @@
 #include <errno.h>
 
 enum {
-    TEXT_HINTS = 4096,
+    TEXT_HINTS = 16384,
 };
 
 /* Text that was made before, and all that it depends on. */
 struct known_text {
     struct text_key {
-        uint64_t place; /* a frame's offset, or the address of a thread's name */
-        uint32_t owner; /* a module's index, or a tid */
-        uint32_t pid;   /* of a thread */
+        uint64_t place; /* a frame's offset, or the address of a name */
+        uint64_t owner; /* a module's index, a thread's pid and tid, or the address of a version */
         uint64_t style; /* fields, and enum script_style */
     } key;
     const char *bytes;
@@ -36,6 +35,7 @@ enum script_style {
     STYLE_INLINES = 1 << 27,
     STYLE_DATA = 1 << 28, /* an address that need not be of code */
     STYLE_THREAD = 1 << 29,
+    STYLE_FUNCTION = 1 << 30,
 };
 
 struct script_event {
@@ -88,9 +88,18 @@ PFL_INLINE const struct known_text *pfl_script_recall(struct pfl_script *script,
     return PFL_TABLE_RECALL(&script->texts, struct known_text, key, hint);
 }
 
-/* Keeps what `scratch` holds, and empties that. If memory runs out, the text is empty. */
-const struct known_text *pfl_script_keep(struct pfl_script *script, const struct text_key *key,
-                                         enum pfl_naming naming);
+/* Keeps what `scratch` holds from `start` on. If memory runs out, the text is empty. */
+const struct known_text *pfl_script_keep_part(struct pfl_script *script, const struct text_key *key,
+                                              size_t start, enum pfl_naming naming);
+
+/* Keeps all of `scratch`, and empties it. */
+static inline const struct known_text *
+pfl_script_keep(struct pfl_script *script, const struct text_key *key, enum pfl_naming naming)
+{
+    const struct known_text *text = pfl_script_keep_part(script, key, 0, naming);
+    script->scratch.size = 0;
+    return text;
+}
 
 /* Each adds at least `width` characters, at most 20, filled from the left. */
 void pfl_script_decimal(struct pfl_buffer *out, uint64_t value, size_t width, char fill);

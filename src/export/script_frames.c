@@ -52,33 +52,47 @@ static void add_module(struct pfl_buffer *text, const struct pfl_resolver *resol
     pfl_buffer_char(text, ')');
 }
 
+/* Many frames are in one function, and demangling is slow. `version` may be NULL. */
+static void add_function(struct pfl_script *script, const char *linker_name, const char *version)
+{
+    struct pfl_buffer *text = &script->scratch;
+    struct text_key key = {(uintptr_t)linker_name, (uintptr_t)version, STYLE_FUNCTION};
+    const struct known_text *known = pfl_script_recall(script, &key);
+    if (known) {
+        pfl_buffer_add(text, known->bytes, known->size);
+        return;
+    }
+    const char *name =
+        pfl_symbolizer_demangle(script->resolver->symbolizer, linker_name, PFL_NAME_SHORT);
+    if (!name) {
+        pfl_script_run_out_of_memory(script);
+        return;
+    }
+    size_t start = text->size;
+    pfl_buffer_name(text, name);
+    if (version && name == linker_name) {
+        pfl_buffer_char(text, '@');
+        pfl_buffer_name(text, version);
+    }
+    pfl_script_keep_part(script, &key, start, PFL_NAMED);
+}
+
 static void add_symbol(const struct description *description, const struct pfl_source_frame *source)
 {
-    struct pfl_script *script = description->script;
-    struct pfl_buffer *text = &script->scratch;
+    struct pfl_buffer *text = &description->script->scratch;
     const struct pfl_frame *frame = description->frame;
     if (!source->name) {
         pfl_buffer_string(text, " [unknown]");
         return;
     }
-    const char *name =
-        pfl_symbolizer_demangle(script->resolver->symbolizer, source->name, PFL_NAME_SHORT);
-    if (!name) {
-        pfl_script_run_out_of_memory(script);
-        return;
-    }
-    pfl_buffer_char(text, ' ');
-    pfl_buffer_name(text, name);
-
     /* An inlined call has the offset in the function that holds it. */
     struct pfl_symbol symbol;
-    if (!pfl_binary_find(description->binary, frame->offset - frame->is_return_address, &symbol))
-        return;
-    if (symbol.version && !source->is_inlined && name == source->name) {
-        pfl_buffer_char(text, '@');
-        pfl_buffer_name(text, symbol.version);
-    }
-    if (description->style & FIELD_SYMOFF) {
+    bool has_symbol =
+        pfl_binary_find(description->binary, frame->offset - frame->is_return_address, &symbol);
+    pfl_buffer_char(text, ' ');
+    add_function(description->script, source->name,
+                 has_symbol && !source->is_inlined ? symbol.version : NULL);
+    if (has_symbol && description->style & FIELD_SYMOFF) {
         pfl_buffer_char(text, '+');
         pfl_buffer_hex(text, description->offset - symbol.start);
     }
@@ -134,8 +148,8 @@ static void add_source_frame(const struct description *description,
 static const struct pfl_binary *binary_of(struct pfl_script *script,
                                           const struct pfl_module *module)
 {
-    const struct pfl_binary *binary = pfl_resolver_binary(script->resolver, module, NULL);
     uint32_t index = pfl_module_index(module);
+    const struct pfl_binary *binary = pfl_resolver_binary(script->resolver, module, NULL);
     struct shown_module *shown =
         binary ? PFL_TABLE_GET(&script->modules, struct shown_module, &index) : NULL;
     if (!shown) {
@@ -328,7 +342,7 @@ const char *pfl_script_name_kernel_function(void *script, uint64_t address, uint
 {
     struct pfl_resolver *resolver = ((struct pfl_script *)script)->resolver;
     struct pfl_frame frame = pfl_frame_of(resolver, PFL_CPUMODE_KERNEL, address, false);
-    const struct pfl_binary *binary = binary_of(script, frame.module);
+    const struct pfl_binary *binary = frame.module ? binary_of(script, frame.module) : NULL;
     struct pfl_symbol symbol;
     if (!binary || !pfl_binary_find(binary, frame.offset, &symbol))
         return NULL;

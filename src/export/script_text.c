@@ -12,19 +12,18 @@ enum {
     COMM_WIDTH = 16,
 };
 
-const struct known_text *pfl_script_keep(struct pfl_script *script, const struct text_key *key,
-                                         enum pfl_naming naming)
+const struct known_text *pfl_script_keep_part(struct pfl_script *script, const struct text_key *key,
+                                              size_t start, enum pfl_naming naming)
 {
     static const struct known_text empty = {0};
     if (script->text_bytes.total_size > MOST_KEPT_BYTES || script->texts.count == MOST_KEPT_TEXTS) {
         pfl_table_free(&script->texts);
         pfl_arena_free(&script->text_bytes);
     }
-    size_t size = script->scratch.size;
+    size_t size = script->scratch.size - start;
     const char *made = pfl_buffer_text(&script->scratch);
-    const char *bytes = made ? pfl_arena_copy(&script->text_bytes, made, size) : NULL;
+    const char *bytes = made ? pfl_arena_copy(&script->text_bytes, made + start, size) : NULL;
     struct known_text *text = bytes ? PFL_TABLE_GET(&script->texts, struct known_text, key) : NULL;
-    script->scratch.size = 0;
     if (!text) {
         pfl_script_run_out_of_memory(script);
         return &empty;
@@ -81,7 +80,7 @@ static PFL_NOINLINE const struct known_text *
 describe_thread(struct pfl_script *script, const struct text_key *key, const char *comm)
 {
     struct pfl_buffer *text = &script->scratch;
-    int32_t pid = (int32_t)key->pid, tid = (int32_t)key->owner;
+    int32_t pid = (int32_t)(key->owner >> 32), tid = (int32_t)key->owner;
     if (key->style & FIELD_COMM) {
         pfl_script_name(text, comm, key->style & STYLE_IN_STACK ? 0 : COMM_WIDTH);
         pfl_buffer_char(text, ' ');
@@ -97,7 +96,8 @@ void pfl_script_add_start(struct pfl_script *script, unsigned style, const char 
                           const struct pfl_sample *sample)
 {
     struct pfl_buffer *out = &script->out;
-    struct text_key key = {(uintptr_t)comm, sample->tid, sample->pid, style | STYLE_THREAD};
+    struct text_key key = {(uintptr_t)comm, (uint64_t)sample->pid << 32 | sample->tid,
+                           style | STYLE_THREAD};
     const struct known_text *thread = pfl_script_recall(script, &key);
     if (PFL_UNLIKELY(!thread))
         thread = describe_thread(script, &key, comm);
