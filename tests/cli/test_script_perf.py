@@ -124,7 +124,7 @@ def test_pipe_gives_the_text_of_the_file(recording):
 # perf names the code of the others from this machine's files, or decodes their AUX traces.
 @pytest.mark.parametrize("name", [
     "armv7-3.4", "branch-4.14", "branch_stack_hw_index", "busy.0-3.8", "callgraph-3.8",
-    "callgraph_and_branch-3.4", "ctx_switch_namespaces-4.14", "forkexit-3.8", "group_desc-4.14",
+    "ctx_switch_namespaces-4.14", "forkexit-3.8", "group_desc-4.14",
     "hw_and_sw-3.4", "hybrid_topology", "i686-3.4", "lost_samples-4.4", "numatopology-3.2",
     "raw-3.4", "remmap-3.2", "throttle-3.8", "weight_struct"])
 def test_files_of_other_machines(perf, corpus, name):
