@@ -15,6 +15,7 @@
 #include "file.h"
 #include "flame.h"
 #include "folded.h"
+#include "interchange.h"
 #include "kernel.h"
 #include "monitor.h"
 #include "process.h"

@@ -86,15 +86,6 @@ static double total_share(const struct rows *rows, const struct pfl_total *total
     return share_of(rows->event, total->total_samples, total->total_period);
 }
 
-static void add_address(struct pfl_buffer *cell, const struct total_key *key)
-{
-    if (key->module_name && !key->is_kernel) {
-        pfl_add_module_label(cell, key->module_name);
-        pfl_buffer_char(cell, '+');
-    }
-    pfl_buffer_hex(cell, key->offset);
-}
-
 static bool is_id(enum pfl_sort_key column)
 {
     return column == PFL_SORT_PID || column == PFL_SORT_TID || column == PFL_SORT_CPU;
@@ -124,7 +115,7 @@ static const char *cell_text(struct report *report, const struct total_key *key,
     else if (column == PFL_SORT_SRCLINE && key->file)
         pfl_buffer_format(cell, "%s:%" PRIu32, key->file, key->line);
     else
-        add_address(cell, key);
+        pfl_add_address_label(cell, key->module_name, key->is_kernel, key->offset);
     const char *text = pfl_buffer_text(cell);
     return text ? text : "";
 }

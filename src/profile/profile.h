@@ -52,6 +52,19 @@ static inline bool pfl_is_kernel_kind(enum pfl_module_kind kind)
            kind == PFL_MODULE_KERNEL_SYMBOL;
 }
 
+static inline bool pfl_is_kernel_code_at(const struct pfl_profile *profile,
+                                         const struct pfl_profile_frame *frame)
+{
+    return frame->module != PFL_NO_INDEX &&
+           pfl_is_kernel_kind(pfl_module_at(profile, frame->module)->kind);
+}
+
+/* Whether its period is a time. */
+static inline bool pfl_is_clock(const struct pfl_profile_event *event)
+{
+    return strcmp(event->unit, "ns") == 0;
+}
+
 /* NULL for NULL. */
 const char *pfl_profile_intern(struct pfl_profile *profile, const char *text);
 

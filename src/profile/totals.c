@@ -19,12 +19,6 @@ static struct total_key key_of_row(const struct pfl_profile *profile,
     };
 }
 
-static bool is_kernel_code(const struct pfl_profile *profile, const struct pfl_profile_frame *frame)
-{
-    return frame->module != PFL_NO_INDEX &&
-           pfl_is_kernel_kind(pfl_module_at(profile, frame->module)->kind);
-}
-
 static struct pfl_total *total_for(struct pfl_table *totals, const struct pfl_profile *profile,
                                    struct total_key key, const struct pfl_profile_frame *frame,
                                    bool as_inlined, unsigned keys)
@@ -35,7 +29,7 @@ static struct pfl_total *total_for(struct pfl_table *totals, const struct pfl_pr
     bool by_address = !frame->cut && ((by_symbol && !function->name) || (by_line && !frame->file));
     if (by_symbol || by_address || has(keys, PFL_SORT_DSO)) {
         key.module_name = function->module_name;
-        key.is_kernel = is_kernel_code(profile, frame);
+        key.is_kernel = pfl_is_kernel_code_at(profile, frame);
     }
     key.symbol = by_symbol ? function->name : NULL;
     key.file = by_line ? frame->file : NULL;
