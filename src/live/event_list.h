@@ -12,9 +12,9 @@
 
 struct pfl_listed_event {
     struct pfl_event_spec spec;
-    const struct pfl_pmu *pmu; /* whose terms it takes; may be NULL */
-    bool has_own_name;         /* from a name= term, so modifiers do not show in it */
-    bool has_modifiers;        /* at the end of its name */
+    const struct pfl_sysfs_pmu *pmu; /* whose terms it takes; may be NULL */
+    bool has_own_name;               /* from a name= term, so modifiers do not show in it */
+    bool has_modifiers;              /* at the end of its name */
     bool is_uprobe;
 };
 
@@ -24,7 +24,7 @@ struct pfl_event_list {
     PFL_VECTOR(struct pfl_listed_event *) events;
     struct pfl_probes probes;
     const char *tracefs; /* once it was found */
-    struct pfl_pmu *pmus;
+    struct pfl_sysfs_pmu *pmus;
     size_t pmu_count;
     bool has_read_pmus;
     unsigned notices_given;

@@ -240,13 +240,13 @@ static int parse_event(struct parser *parser)
 }
 
 /* The PMU that ties an event to some CPUs, or NULL. */
-static const struct pfl_pmu *tied_to(const struct pfl_listed_event *event)
+static const struct pfl_sysfs_pmu *tied_to(const struct pfl_listed_event *event)
 {
     return event->spec.cpus.count ? event->pmu : NULL;
 }
 
 static int push_group(struct pfl_event_list *list, struct pfl_listed_event *const *members,
-                      size_t count, const struct pfl_pmu *pmu, struct pfl_error *err)
+                      size_t count, const struct pfl_sysfs_pmu *pmu, struct pfl_error *err)
 {
     size_t first = list->events.count;
     for (size_t i = 0; i < count; i++) {

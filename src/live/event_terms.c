@@ -181,7 +181,7 @@ static int apply_alias(const struct terms *terms, const char *alias)
 
 static int apply_generic(const struct terms *terms, const char *name)
 {
-    const struct pfl_pmu *pmu = terms->event->pmu;
+    const struct pfl_sysfs_pmu *pmu = terms->event->pmu;
     struct pfl_attr generic = {0};
     if (!pfl_generic_event(name, &generic) || generic.type == PFL_TYPE_SOFTWARE ||
         (generic.type != PFL_TYPE_RAW && !pmu->is_core))

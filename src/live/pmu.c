@@ -6,7 +6,7 @@
 #include <stdlib.h>
 
 /* 1 if the PMU has that file, else 0. */
-static int read_cpus(struct pfl_event_list *list, struct pfl_pmu *pmu, const char *file,
+static int read_cpus(struct pfl_event_list *list, struct pfl_sysfs_pmu *pmu, const char *file,
                      struct pfl_error *err)
 {
     char *text;
@@ -26,7 +26,7 @@ static int read_cpus(struct pfl_event_list *list, struct pfl_pmu *pmu, const cha
 }
 
 /* 0 for a PMU that cannot count: it has no type, or all its CPUs are offline. */
-static int read_pmu(struct pfl_event_list *list, struct pfl_pmu *pmu, struct pfl_error *err)
+static int read_pmu(struct pfl_event_list *list, struct pfl_sysfs_pmu *pmu, struct pfl_error *err)
 {
     char *text;
     uint64_t type;
@@ -55,7 +55,7 @@ int pfl_pmus_read(struct pfl_event_list *list, struct pfl_error *err)
         return pfl_fail_memory(err);
     list->pmu_count = 0;
     for (size_t i = 0; i < names.count; i++) {
-        struct pfl_pmu pmu = {.name = names.items[i]};
+        struct pfl_sysfs_pmu pmu = {.name = names.items[i]};
         int status = read_pmu(list, &pmu, err);
         if (status < 0)
             return status;
@@ -74,7 +74,7 @@ bool pfl_is_hybrid(const struct pfl_event_list *list)
     return kinds > 1;
 }
 
-void pfl_pmu_adopt_generic(const struct pfl_event_list *list, const struct pfl_pmu *pmu,
+void pfl_pmu_adopt_generic(const struct pfl_event_list *list, const struct pfl_sysfs_pmu *pmu,
                            struct pfl_attr *attr)
 {
     /* Only the kernels of hybrid machines know a PMU in the upper half of config. */
@@ -84,7 +84,7 @@ void pfl_pmu_adopt_generic(const struct pfl_event_list *list, const struct pfl_p
         attr->config |= (uint64_t)pmu->type << 32;
 }
 
-static void tie(struct pfl_listed_event *event, const struct pfl_pmu *pmu)
+static void tie(struct pfl_listed_event *event, const struct pfl_sysfs_pmu *pmu)
 {
     event->pmu = pmu;
     event->spec.cpus = pmu->cpus;
@@ -107,7 +107,7 @@ int pfl_find_event_pmu(struct pfl_event_list *list, struct pfl_listed_event *eve
     return status;
 }
 
-static struct pfl_listed_event *push(struct pfl_event_list *list, const struct pfl_pmu *pmu,
+static struct pfl_listed_event *push(struct pfl_event_list *list, const struct pfl_sysfs_pmu *pmu,
                                      const char *terms, struct pfl_error *err)
 {
     const char *name = pfl_arena_format(&list->arena, "%s/%s/", pmu->name, terms);
@@ -127,7 +127,7 @@ int pfl_push_generic(struct pfl_event_list *list, const char *name, struct pfl_a
     if (attr.type == PFL_TYPE_SOFTWARE || !pfl_is_hybrid(list))
         return pfl_event_list_push(list, name, attr, err) ? 1 : PFL_NO_MEMORY;
 
-    for (const struct pfl_pmu *pmu = list->pmus; pmu < list->pmus + list->pmu_count; pmu++) {
+    for (const struct pfl_sysfs_pmu *pmu = list->pmus; pmu < list->pmus + list->pmu_count; pmu++) {
         if (!pmu->is_core)
             continue;
         struct pfl_listed_event *event = push(list, pmu, name, err);

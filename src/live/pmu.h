@@ -4,7 +4,7 @@
 
 #include "live/event_list.h"
 
-struct pfl_pmu {
+struct pfl_sysfs_pmu {
     const char *name;
     uint32_t type;
     struct pfl_ids cpus;
@@ -34,7 +34,7 @@ int pfl_find_event_pmu(struct pfl_event_list *list, struct pfl_listed_event *eve
                        struct pfl_error *err);
 
 /* Makes a generic event, whose type and config are set, one of this core PMU. */
-void pfl_pmu_adopt_generic(const struct pfl_event_list *list, const struct pfl_pmu *pmu,
+void pfl_pmu_adopt_generic(const struct pfl_event_list *list, const struct pfl_sysfs_pmu *pmu,
                            struct pfl_attr *attr);
 
 /* False for the files beside an event's, such as NAME.scale. */
