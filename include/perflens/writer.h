@@ -22,6 +22,10 @@ struct pfl_writer_options {
     /* By default records must come in time order, give or take 256 KiB of them, and the writer
      * ends the rounds. With this they may come in any order, and the caller ends the rounds. */
     bool manual_rounds;
+
+    /* In the file format, also put the events' names and the features that are set by the first
+     * record ahead of it, where this library finds them if the file is never finished. */
+    bool describes_early;
 };
 
 struct pfl_writer;

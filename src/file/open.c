@@ -166,7 +166,10 @@ static int open_file_format(struct pfl_reader *reader, struct pfl_input *start,
     struct pfl_input input =
         pfl_input_of(&reader->supply, &medium, PFL_MIN(header->data.offset, medium.size),
                      end ? end : medium.size);
-    status = pfl_reader_add_lane(reader, &input, has_parts ? "data" : NULL, end, err);
+    /* An unfinished file has no features, but may begin as a pipe does. */
+    status = header->data.size ? 0 : peek_at_preamble(reader, &input, err);
+    if (status == 0)
+        status = pfl_reader_add_lane(reader, &input, has_parts ? "data" : NULL, end, err);
     if (status == 0 && directory)
         return pfl_directory_add_parts(reader, directory, has_parts, err);
     if (has_parts)

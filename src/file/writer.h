@@ -58,6 +58,7 @@ struct pfl_writer {
     /* For the file format. */
     uint64_t start; /* the descriptor's position at the header */
     struct file_header header;
+    uint64_t preamble_size;
     bool has_traces;
     PFL_VECTOR(struct pfl_aux_place) aux_index;
 };
@@ -74,6 +75,10 @@ int pfl_writer_describe_compression(struct pfl_writer *writer, struct pfl_error 
 /* Writes one of perf's own records, outside any round. */
 int pfl_writer_put(struct pfl_writer *writer, const struct pfl_record *record,
                    struct pfl_error *err);
+
+/* Writes the events' names and the features so far as the pipe format's records, less those
+ * features that are too large for one. They are stored in the form of the file format. */
+int pfl_writer_put_preamble(struct pfl_writer *writer, struct pfl_error *err);
 
 static inline struct pfl_array pfl_ids_of(const struct pfl_event *event)
 {

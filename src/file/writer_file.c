@@ -57,7 +57,6 @@ static void put_events(struct pfl_writer *writer)
 /* A header that announces features and no records is the sign of an unfinished file. */
 static int begin(struct pfl_writer *writer, struct pfl_error *err)
 {
-    (void)err;
     struct file_header *header = &writer->header;
     *header = (struct file_header){.magic = PERFILE2, .size = FILE_HEADER_SIZE};
     announce(header, PFL_FEATURE_EVENT_DESC);
@@ -68,7 +67,9 @@ static int begin(struct pfl_writer *writer, struct pfl_error *err)
     encode_header(writer, bytes);
     pfl_sink_put(&writer->sink, bytes, sizeof bytes);
     put_events(writer);
-    return 0;
+    int status = writer->options.describes_early ? pfl_writer_put_preamble(writer, err) : 0;
+    writer->preamble_size = writer->sink.offset - header->data.offset;
+    return status;
 }
 
 static int wait_for_the_end(struct pfl_writer *writer, struct pfl_error *err)
@@ -113,6 +114,8 @@ static int end(struct pfl_writer *writer, struct pfl_error *err)
 {
     struct file_header *header = &writer->header;
     int status = 0;
+    /* Other readers do not expect those records in a file, and the features now say the same. */
+    header->data.offset += writer->preamble_size;
     /* perf takes any file without records for an unfinished one. */
     if (pfl_sink_settle(&writer->sink) == header->data.offset)
         status =

@@ -56,6 +56,34 @@ static void put_features(struct pfl_writer *writer, uint32_t first_id)
     }
 }
 
+static int put_name(struct pfl_writer *writer, const struct pfl_event *event, struct pfl_error *err)
+{
+    if (!event->id_count)
+        return 0;
+    struct pfl_record record = {
+        PFL_RECORD_EVENT_UPDATE,
+        .event_update = {.kind = PFL_UPDATE_NAME, .id = event->ids[0], .text = event->name}};
+    return pfl_writer_put(writer, &record, err);
+}
+
+int pfl_writer_put_preamble(struct pfl_writer *writer, struct pfl_error *err)
+{
+    int status = 0;
+    for (size_t i = 0; status == 0 && i < writer->events.list.count; i++)
+        status = put_name(writer, writer->events.list.items[i], err);
+    struct pfl_buffer records = {0};
+    for (uint32_t id = 0; status == 0 && id < PFL_FEATURE_LIMIT; id++) {
+        const struct pfl_buffer *content = &writer->features[id].unwritten;
+        if (writer->features[id].is_set)
+            status = wrap(&records, id,
+                          (struct pfl_bytes){(const uint8_t *)content->bytes, content->size}, err);
+        status = status == PFL_LIMIT ? 0 : status;
+    }
+    pfl_sink_put(&writer->sink, records.bytes, records.size);
+    pfl_buffer_close(&records, NULL);
+    return status;
+}
+
 static int put_event(struct pfl_writer *writer, const struct pfl_event *event, bool with_name,
                      struct pfl_error *err)
 {
@@ -67,12 +95,7 @@ static int put_event(struct pfl_writer *writer, const struct pfl_event *event, b
     if (status == PFL_INVALID)
         return pfl_fail(err, PFL_LIMIT, "%s has %zu ids, too many for the pipe format", event->name,
                         event->id_count);
-    if (status < 0 || !with_name || !event->id_count)
-        return status;
-    record = (struct pfl_record){
-        PFL_RECORD_EVENT_UPDATE,
-        .event_update = {.kind = PFL_UPDATE_NAME, .id = event->ids[0], .text = event->name}};
-    return pfl_writer_put(writer, &record, err);
+    return status == 0 && with_name ? put_name(writer, event, err) : status;
 }
 
 /* Names go with the events if EVENT_DESC cannot carry them. */
