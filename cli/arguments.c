@@ -51,6 +51,18 @@ int parse_choice(const struct argp_state *state, const char *option, const char 
     return 0;
 }
 
+int parse_zstd_level(const struct argp_state *state, const char *value)
+{
+    const int highest = 22;
+    if (!value)
+        return 1;
+    char *end;
+    long level = strtol(value, &end, 10);
+    if (*end || level < 1 || level > highest)
+        argp_error(state, "-z takes a level from 1 to %d, not \"%s\"", highest, value);
+    return (int)level;
+}
+
 double parse_percent(const struct argp_state *state, const char *option, const char *value)
 {
     char *end;

@@ -46,6 +46,8 @@ int parse_choice(const struct argp_state *state, const char *option, const char 
                  const char *const choices[]);
 /* Likewise, a number from 0 to 100, with or without `%`, as a part of 1. */
 double parse_percent(const struct argp_state *state, const char *option, const char *value);
+/* Likewise, the level of -z, which is 1 for NULL. */
+int parse_zstd_level(const struct argp_state *state, const char *value);
 
 static inline bool has_output(int status)
 {

@@ -69,4 +69,11 @@ int live_finish(struct live *live, int status);
 uint64_t parse_count(const struct argp_state *state, const char *option, const char *value,
                      uint64_t least, uint64_t most);
 
+#define RING_SIZE_OPTION                                                                    \
+    {                                                                                       \
+        "mmap-pages", 'm', "PAGES", .doc = "Each CPU's ring, in pages or with B, K, M or G" \
+    }
+/* For that option's value, in bytes. */
+size_t parse_ring_size(const struct argp_state *state, char *value);
+
 #endif

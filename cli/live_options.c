@@ -4,6 +4,7 @@
 #include <errno.h>
 #include <inttypes.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 enum {
     OPTION_FILTER = FIRST_LONG_OPTION,
@@ -21,6 +22,19 @@ uint64_t parse_count(const struct argp_state *state, const char *option, const c
         argp_error(state, "%s takes a number from %" PRIu64 " to %" PRIu64 ", not \"%s\"", option,
                    least, most, value);
     return count;
+}
+
+size_t parse_ring_size(const struct argp_state *state, char *value)
+{
+    const size_t largest = 1 << 30;
+    static const char units[] = "BKMG";
+    size_t length = strlen(value), unit_size = (size_t)sysconf(_SC_PAGESIZE);
+    const char *unit = length ? strchr(units, value[length - 1]) : NULL;
+    if (unit) {
+        unit_size = (size_t)1 << 10 * (unit - units);
+        value[length - 1] = '\0';
+    }
+    return unit_size * parse_count(state, "-m", value, 1, largest / unit_size);
 }
 
 static error_t add_tasks(const struct argp_state *state, const char *option, char *list,

@@ -81,16 +81,8 @@ static void add_causes(const uint64_t counts[], size_t first, size_t end,
         fputc(')', stderr);
 }
 
-void say_quality(const struct pfl_quality *quality)
+void add_truncated_stacks(const uint64_t stacks[])
 {
-    static const char *const unnamed_causes[PFL_NAMING_COUNT] = {
-        [PFL_UNNAMED_NO_MAPPING] = "outside any mapping",
-        [PFL_UNNAMED_NO_SYMBOL] = "without a symbol",
-        [PFL_UNNAMED_MISSING] = "in missing binaries",
-        [PFL_UNNAMED_MISMATCH] = "in binaries that have changed",
-        [PFL_UNNAMED_HIDDEN] = "at hidden kernel addresses",
-        [PFL_UNNAMED_NO_FILE] = "in generated code without a perf map",
-    };
     static const char *const cut_causes[PFL_STACK_END_COUNT] = {
         [PFL_STACK_TOO_DEEP] = "too deep: raise kernel.perf_event_max_stack",
         [PFL_STACK_NOT_UNWOUND] = "of an architecture that is not unwound: record with -g",
@@ -101,8 +93,23 @@ void say_quality(const struct pfl_quality *quality)
         [PFL_STACK_BRANCHES_FULL] = "deeper than the branch records: try --call-graph dwarf",
         [PFL_STACK_USER_PART_LOST] = "whose deferred user part never came",
     };
+    uint64_t cut = sum(stacks, PFL_STACK_WHOLE + 1, PFL_STACK_END_COUNT);
+    if (cut)
+        fprintf(stderr, "; %" PRIu64 " stack%s truncated", cut, plural(cut));
+    add_causes(stacks, PFL_STACK_WHOLE + 1, PFL_STACK_END_COUNT, cut_causes);
+}
+
+void say_quality(const struct pfl_quality *quality)
+{
+    static const char *const unnamed_causes[PFL_NAMING_COUNT] = {
+        [PFL_UNNAMED_NO_MAPPING] = "outside any mapping",
+        [PFL_UNNAMED_NO_SYMBOL] = "without a symbol",
+        [PFL_UNNAMED_MISSING] = "in missing binaries",
+        [PFL_UNNAMED_MISMATCH] = "in binaries that have changed",
+        [PFL_UNNAMED_HIDDEN] = "at hidden kernel addresses",
+        [PFL_UNNAMED_NO_FILE] = "in generated code without a perf map",
+    };
     uint64_t samples = sum(quality->stacks, 0, PFL_STACK_END_COUNT);
-    uint64_t cut = samples - quality->stacks[PFL_STACK_WHOLE];
     uint64_t unnamed = sum(quality->frames, PFL_UNNAMED_NO_MAPPING, PFL_NAMING_COUNT);
     clear_progress();
     fprintf(stderr, "perflens: %" PRIu64 " sample%s; %" PRIu64 " record%s lost", samples,
@@ -115,8 +122,6 @@ void say_quality(const struct pfl_quality *quality)
     if (quality->frames[PFL_NAMED_UNVERIFIED])
         fprintf(stderr, "; %" PRIu64 " named from unverified binaries",
                 quality->frames[PFL_NAMED_UNVERIFIED]);
-    if (cut)
-        fprintf(stderr, "; %" PRIu64 " stack%s truncated", cut, plural(cut));
-    add_causes(quality->stacks, PFL_STACK_WHOLE + 1, PFL_STACK_END_COUNT, cut_causes);
+    add_truncated_stacks(quality->stacks);
     fputc('\n', stderr);
 }

@@ -9,5 +9,7 @@ extern const struct argp names_options;
 
 /* The closing line: what was lost, left unnamed or cut short. */
 void say_quality(const struct pfl_quality *quality);
+/* Its part about stacks that were cut, from their counts by enum pfl_stack_end. */
+void add_truncated_stacks(const uint64_t stacks[]);
 
 #endif

@@ -4,13 +4,11 @@
 
 #include <inttypes.h>
 #include <stdlib.h>
-#include <unistd.h>
 
 enum {
     WAIT_NS = 20000000, /* a signal may come just before a wait */
     RECORDS_BETWEEN_CHECKS = 4096,
     SIDEBAND_RING_SIZE = 128 << 10,
-    LARGEST_RING = 1 << 30,
 };
 
 struct trace {
@@ -33,22 +31,15 @@ static error_t parse(int key, char *value, struct argp_state *state)
 {
     if (key != 'm')
         return ARGP_ERR_UNKNOWN;
-    static const char units[] = "BKMG";
-    size_t length = strlen(value), unit_size = (size_t)sysconf(_SC_PAGESIZE);
-    const char *unit = length ? strchr(units, value[length - 1]) : NULL;
-    if (unit) {
-        unit_size = (size_t)1 << 10 * (unit - units);
-        value[length - 1] = '\0';
-    }
     struct trace *trace = state->input;
-    trace->ring_size = unit_size * parse_count(state, "-m", value, 1, LARGEST_RING / unit_size);
+    trace->ring_size = parse_ring_size(state, value);
     return 0;
 }
 
 static const struct argp options = {
     .options =
         (const struct argp_option[]){
-            {"mmap-pages", 'm', "PAGES", .doc = "Each CPU's ring, in pages or with B, K, M or G"},
+            RING_SIZE_OPTION,
             {0},
         },
     .parser = parse,
