@@ -33,7 +33,8 @@ static void add_event(struct output *out, uint64_t id, const char *name)
 
 static struct output begin(enum pfl_format format, int zstd_level, bool manual_rounds)
 {
-    struct pfl_writer_options options = {sizeof options, format, zstd_level, manual_rounds};
+    struct pfl_writer_options options = {sizeof options, format, zstd_level,
+                                         .manual_rounds = manual_rounds};
     struct output out = {.fd = memfd_create("recording", MFD_CLOEXEC)};
     out.writer = pfl_writer_open_fd(out.fd, &options, &out.err);
     assert_non_null(out.writer);
