@@ -1,4 +1,5 @@
 #include "messages.h"
+#include "names.h"
 #include "output.h"
 
 #include <stdlib.h>
@@ -7,6 +8,7 @@
 enum {
     OPTION_PIPE = FIRST_LONG_OPTION,
     OPTION_COMPAT,
+    OPTION_EMBED_SYMBOLS,
 };
 
 enum {
@@ -17,6 +19,7 @@ enum {
 struct rewrite {
     struct input input;
     struct output output;
+    struct pfl_symbolizer_options names;
     struct pfl_rewrite_options options;
 };
 
@@ -42,11 +45,16 @@ static error_t parse(int key, char *value, struct argp_state *state)
     case OPTION_COMPAT:
         rewrite->options.compatible = true;
         return 0;
+    case OPTION_EMBED_SYMBOLS:
+        rewrite->options.embeds_symbols = true;
+        return 0;
     case ARGP_KEY_END:
         if (!rewrite->output.path)
             argp_error(state, "give the output with -o PATH, or -o - for standard output");
         else if (strcmp(rewrite->output.path, "-") == 0)
             rewrite->options.format = PFL_PIPE_FORMAT;
+        if (rewrite->options.embeds_symbols && rewrite->options.format == PFL_PIPE_FORMAT)
+            argp_error(state, "--embed-symbols needs a file, as perf rejects them in a pipe");
         return 0;
     default:
         return ARGP_ERR_UNKNOWN;
@@ -61,6 +69,9 @@ static const struct argp options = {
             {"pipe", OPTION_PIPE, .doc = "Write the pipe format, as -o - does"},
             {"compat", OPTION_COMPAT,
              .doc = "Drop what perf 6.1 rejects or what cannot be converted, and list it"},
+            {"embed-symbols", OPTION_EMBED_SYMBOLS,
+             .doc =
+                 "Store the names and lines of what was sampled, and unwind and drop stack copies"},
             {0},
         },
     .parser = parse,
@@ -97,6 +108,8 @@ static int write_recording(struct rewrite *rewrite)
     struct pfl_error err;
     int fd = fileno(rewrite->output.file);
     rewrite->options.filter = rewrite->input.filter;
+    rewrite->names.prefetch_detail = PFL_DETAIL_LINES;
+    rewrite->options.names = &rewrite->names;
     int result = pfl_rewrite(reader, fd, &rewrite->options, &err);
     if (result == 0 && rewrite->output.destination)
         keep_time(fd, reader);
@@ -115,6 +128,7 @@ static int run(int argc, char **argv)
                                             {&input_options, &rewrite.input},
                                             {&output_options, &rewrite.output},
                                             {&filter_options, &rewrite.input},
+                                            {&names_options, &rewrite.names},
                                             {0}});
     int status = output_open(&rewrite.output, &rewrite.input);
     if (status == STATUS_DONE)
@@ -123,4 +137,5 @@ static int run(int argc, char **argv)
     return status;
 }
 
-const struct command rewrite_command = {"A filtered, converted or mended perf.data", run};
+const struct command rewrite_command = {"A filtered, converted, mended or self-contained perf.data",
+                                        run};

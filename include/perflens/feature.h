@@ -44,6 +44,9 @@ enum pfl_feature_id {
     PFL_FEATURE_MEMORY_RANGES,
     PFL_FEATURE_BOOT_ID,
 
+    /* Ours if it has our magic number, and always opaque: see pfl_reader_embedded_symbols(). */
+    PFL_FEATURE_EMBEDDED_SYMBOLS = 200,
+
     PFL_FEATURE_LIMIT = 256, /* ids are below this */
 };
 

@@ -90,6 +90,18 @@ const struct pfl_container *pfl_reader_container(const struct pfl_reader *reader
 /* Any feature, known or not. NULL if the recording lacks it. */
 const struct pfl_feature *pfl_reader_feature(const struct pfl_reader *reader, uint32_t id);
 
+/* The latest version of embedded symbols that this library reads. */
+#define PFL_EMBEDDED_VERSION 1
+
+struct pfl_embedded_symbols {
+    uint64_t version; /* if it is a later one, the counts are 0 and the names go unused */
+    size_t binaries, places, jit_functions;
+};
+
+/* What the recording carries of its own names, which a sampler uses by itself. NULL if it has none,
+ * or if they are damaged. See docs/embedded-symbols.md. */
+const struct pfl_embedded_symbols *pfl_reader_embedded_symbols(const struct pfl_reader *reader);
+
 /* The typed accessors that feature.h lists, such as pfl_reader_hostname() and
  * pfl_reader_numa_nodes(). Each gives NULL if its feature is absent or unreadable. The items of
  * pfl_reader_build_ids() may move when a record is read. */

@@ -19,6 +19,11 @@ struct pfl_rewrite_options {
     /* Is lent a sentence for each thing that is dropped or made up. */
     void (*notice)(void *context, const char *sentence);
     void *context;
+
+    /* Makes the output self-contained: see docs/embedded-symbols.md. It needs the file format, and
+     * is PFL_INVALID otherwise. `names`, which may be NULL, says where the binaries are. */
+    bool embeds_symbols;
+    const struct pfl_symbolizer_options *names;
 };
 
 /* Writes all of a reader's recording to `fd`, which is used as by pfl_writer_open_fd(). No record

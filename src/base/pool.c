@@ -21,6 +21,13 @@ int32_t pfl_pool_intern(struct pfl_pool *pool, const void *bytes, size_t size)
     return (int32_t)PFL_TABLE_INDEX(&pool->table, struct pfl_bytes, entry);
 }
 
+int32_t pfl_pool_find(const struct pfl_pool *pool, const void *bytes, size_t size)
+{
+    const struct pfl_bytes *entry =
+        pfl_table_search(&pool->table, sizeof *entry, pfl_hash(bytes, size), holds, bytes, size);
+    return entry ? (int32_t)PFL_TABLE_INDEX(&pool->table, const struct pfl_bytes, entry) : -1;
+}
+
 const char *pfl_pool_string(struct pfl_pool *pool, const char *text)
 {
     int32_t id = pfl_pool_intern(pool, text, strlen(text));

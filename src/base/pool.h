@@ -16,6 +16,9 @@ struct pfl_pool {
 /* The id, or a negative number when memory runs out. */
 int32_t pfl_pool_intern(struct pfl_pool *pool, const void *bytes, size_t size);
 
+/* The id, or a negative number if the pool does not have these bytes. */
+int32_t pfl_pool_find(const struct pfl_pool *pool, const void *bytes, size_t size);
+
 /* The pool's copy of a string, or NULL when memory runs out. */
 const char *pfl_pool_string(struct pfl_pool *pool, const char *text);
 

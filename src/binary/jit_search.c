@@ -83,12 +83,43 @@ static int read_log(const struct pfl_search_settings *settings, const struct pfl
     return result == PFL_WRONG_FORMAT ? pfl_fail(err, result, "%s is not a jitdump", path) : result;
 }
 
+static bool is_our_tmp(const char *path)
+{
+    struct stat theirs, ours;
+    return stat(path, &theirs) == 0 && stat("/tmp", &ours) == 0 && theirs.st_dev == ours.st_dev &&
+           theirs.st_ino == ours.st_ino;
+}
+
+struct pfl_jit_hold pfl_jit_hold(uint32_t pid, const struct pfl_module *dump)
+{
+    char path[PATH_MAX];
+    snprintf(path, sizeof path, "/proc/%" PRIu32 "/root%s", pid, dump ? dump->path : "/tmp");
+    unsigned long inner = pid_in_namespace(pid);
+    bool is_needed = inner && (dump || inner != pid || !is_our_tmp(path));
+    int fd = is_needed ? open(path, O_PATH | O_CLOEXEC) : -1;
+    return (struct pfl_jit_hold){fd >= 0, fd, inner};
+}
+
+void pfl_jit_release(struct pfl_jit_hold *hold)
+{
+    if (hold->is_held)
+        close(hold->fd);
+    hold->is_held = false;
+}
+
 int pfl_jit_search(struct pfl_symbolizer *symbolizer, uint32_t pid, const struct pfl_module *dump,
-                   struct pfl_jit_log *log, struct pfl_error *err)
+                   const struct pfl_jit_hold *hold, struct pfl_jit_log *log, struct pfl_error *err)
 {
     const struct pfl_search_settings *settings = pfl_symbolizer_settings(symbolizer);
     const char *symfs = settings->options.symfs;
     char root[32] = "", map[48], path[PATH_MAX];
+    if (hold->is_held) {
+        snprintf(map, sizeof map, "/perf-%lu.map", hold->inner_pid);
+        snprintf(path, sizeof path, "/proc/self/fd/%d%s", hold->fd, dump ? "" : map);
+        int result = read_log(settings, dump, path, log, err);
+        if (result != PFL_SYSTEM)
+            return result < 0 ? result : 1;
+    }
     unsigned long inner = symfs ? 0 : pid_in_namespace(pid);
     if (inner)
         snprintf(root, sizeof root, "/proc/%" PRIu32 "/root", pid);

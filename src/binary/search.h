@@ -20,6 +20,7 @@ struct pfl_binary {
     const struct pfl_symbols *tables[3]; /* asked in this order; any may be NULL */
     const struct pfl_elf_file *debug;    /* has the debug sections, or is NULL */
     struct pfl_dwarf *dwarf;             /* of `debug` */
+    struct pfl_overlay *overlay;         /* if set, it gives the names: see overlay.h */
 };
 
 #define PFL_HIDDEN_FROM_RECORDING                                                       \

@@ -10,6 +10,7 @@
 #include "base/error.h"
 #include "base/options.h"
 #include "binary/demangle.h"
+#include "binary/overlay.h"
 #include "binary/prefetch.h"
 #include "binary/search.h"
 #include "binary/source_frames.h"
@@ -213,6 +214,8 @@ static bool address_of(const struct pfl_binary *binary, uint64_t offset, uint64_
 
 bool pfl_binary_find(const struct pfl_binary *binary, uint64_t offset, struct pfl_symbol *symbol)
 {
+    if (binary->overlay)
+        return pfl_overlay_find(binary->overlay, offset, symbol);
     uint64_t address;
     if (!address_of(binary, offset, &address))
         return false;
@@ -232,9 +235,14 @@ int pfl_symbolizer_frames(struct pfl_symbolizer *symbolizer, const struct pfl_bi
                           uint64_t offset, enum pfl_detail detail,
                           const struct pfl_source_frame **frames, struct pfl_error *err)
 {
+    pfl_frame_list *list = &symbolizer->frames;
+    if (binary->overlay) {
+        int count = pfl_overlay_frames(binary->overlay, offset, detail, list);
+        *frames = list->items;
+        return count < 0 ? pfl_fail_memory(err) : count;
+    }
     struct pfl_symbol symbol = {0};
     pfl_binary_find(binary, offset, &symbol);
-    pfl_frame_list *list = &symbolizer->frames;
     list->count = 0;
 
     uint64_t address;

@@ -80,6 +80,20 @@ static void add_json_state(struct pfl_fields *fields, const struct pfl_reader *r
     pfl_fields_end(fields);
 }
 
+static void add_json_symbols(struct pfl_fields *fields, const struct pfl_embedded_symbols *symbols)
+{
+    if (!symbols)
+        return;
+    pfl_fields_object(fields, "embedded_symbols");
+    pfl_fields_count(fields, "version", symbols->version);
+    if (symbols->version <= PFL_EMBEDDED_VERSION) {
+        pfl_fields_count(fields, "binaries", symbols->binaries);
+        pfl_fields_count(fields, "places", symbols->places);
+        pfl_fields_count(fields, "jit_functions", symbols->jit_functions);
+    }
+    pfl_fields_end(fields);
+}
+
 static void add_json(struct info *info)
 {
     struct pfl_fields *fields = &info->fields;
@@ -109,6 +123,8 @@ static void add_json(struct info *info)
                          count->count);
     pfl_fields_end(fields);
     add_json_state(fields, info->reader);
+
+    add_json_symbols(fields, pfl_reader_embedded_symbols(info->reader));
 
     pfl_fields_object(fields, "features");
     for (uint32_t id = 0; id < PFL_FEATURE_LIMIT; id++) {
@@ -167,6 +183,18 @@ static void add_machine(struct pfl_buffer *out, const struct pfl_reader *reader)
     }
 }
 
+static void add_symbols(struct pfl_buffer *out, const struct pfl_embedded_symbols *symbols)
+{
+    if (!symbols)
+        return;
+    add_label(out, "Symbols");
+    pfl_buffer_format(out, "embedded, version %" PRIu64, symbols->version);
+    if (symbols->version <= PFL_EMBEDDED_VERSION)
+        pfl_buffer_format(out, "; binaries: %zu, places: %zu, JIT functions: %zu",
+                          symbols->binaries, symbols->places, symbols->jit_functions);
+    pfl_buffer_char(out, '\n');
+}
+
 static void add_recording(struct info *info)
 {
     struct pfl_buffer *out = &info->out;
@@ -185,6 +213,7 @@ static void add_recording(struct info *info)
     add_label(out, "Format");
     pfl_buffer_format(out, "%s, %s-endian%s\n", format_name(container), byte_order_name(container),
                       compression && compression->type ? ", zstd" : "");
+    add_symbols(out, pfl_reader_embedded_symbols(reader));
     add_line(out, "Started", start_time(info, (char[PFL_WALL_TIME_SIZE]){0}));
     const struct pfl_time_span *span = pfl_summary_span(info->summary);
     if (span) {

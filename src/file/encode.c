@@ -34,19 +34,36 @@ int pfl_encode_record(struct pfl_buffer *buffer, const struct pfl_record *record
     return append(buffer, encode_record, record, err);
 }
 
-static ptrdiff_t encode_feature(const void *subject, void *room, size_t size, struct pfl_error *err)
+struct laid_out {
+    pfl_layout *layout;
+    void *value;
+    const char *title;
+};
+
+static ptrdiff_t encode_layout(const void *subject, void *room, size_t size, struct pfl_error *err)
 {
-    struct pfl_feature feature = *(const struct pfl_feature *)subject;
+    const struct laid_out *it = subject;
     struct wire wire = wire_encoder(room, size, false);
-    pfl_feature_layout(&wire, &feature);
-    return wire.fault ? pfl_wire_error(&wire, pfl_feature_title(feature.id).text, err)
-                      : (ptrdiff_t)wire_used(&wire);
+    it->layout(&wire, it->value);
+    return wire.fault ? pfl_wire_error(&wire, it->title, err) : (ptrdiff_t)wire_used(&wire);
+}
+
+int pfl_encode_layout(struct pfl_buffer *buffer, pfl_layout *layout, void *value, const char *title,
+                      struct pfl_error *err)
+{
+    return append(buffer, encode_layout, &(struct laid_out){layout, value, title}, err);
+}
+
+static void feature_layout(struct wire *wire, void *feature)
+{
+    pfl_feature_layout(wire, feature);
 }
 
 int pfl_encode_feature(struct pfl_buffer *buffer, const struct pfl_feature *feature,
                        struct pfl_error *err)
 {
-    return append(buffer, encode_feature, feature, err);
+    struct pfl_feature copy = *feature;
+    return pfl_encode_layout(buffer, feature_layout, &copy, pfl_feature_title(copy.id).text, err);
 }
 
 struct pfl_feature_title pfl_feature_title(uint32_t id)

@@ -12,6 +12,12 @@ int pfl_encode_record(struct pfl_buffer *buffer, const struct pfl_record *record
 int pfl_encode_feature(struct pfl_buffer *buffer, const struct pfl_feature *feature,
                        struct pfl_error *err);
 
+/* Anything else that has a layout. `title` names it in an error. */
+struct wire;
+typedef void pfl_layout(struct wire *wire, void *value);
+int pfl_encode_layout(struct pfl_buffer *buffer, pfl_layout *layout, void *value, const char *title,
+                      struct pfl_error *err);
+
 /* For messages: `the header feature "hostname"`, or its number if it has no name. */
 struct pfl_feature_title {
     char text[48];

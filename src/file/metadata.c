@@ -18,6 +18,7 @@ const struct pfl_feature *pfl_metadata_typed(const struct pfl_metadata *metadata
 void pfl_metadata_free(struct pfl_metadata *metadata)
 {
     free(metadata->build_ids.items);
+    pfl_embedded_free(&metadata->embedded);
     pfl_arena_free(&metadata->arena);
 }
 
@@ -150,6 +151,23 @@ static int decode(struct pfl_metadata *metadata, struct pfl_feature *feature, ui
     return 0;
 }
 
+/* Samples are of use without these names too. */
+static int add_embedded(struct pfl_metadata *metadata, struct pfl_feature *feature, uint64_t offset,
+                        struct pfl_error *err)
+{
+    feature->foreign = false;
+    struct pfl_error fault;
+    int status = metadata->embedded.summary.version
+                     ? 0
+                     : pfl_embedded_decode(&metadata->embedded, feature->unknown, &fault);
+    if (status == PFL_NO_MEMORY)
+        return pfl_fail_memory(err);
+    if (status < 0)
+        (void)pfl_fail_at(pfl_damage_add(metadata->damage), PFL_MALFORMED, offset,
+                          "names may be missing: %s", fault.detail);
+    return 0;
+}
+
 int pfl_metadata_add_feature(struct pfl_metadata *metadata, uint32_t id, struct pfl_bytes bytes,
                              uint64_t offset, struct pfl_error *err)
 {
@@ -158,6 +176,8 @@ int pfl_metadata_add_feature(struct pfl_metadata *metadata, uint32_t id, struct 
     if (status < 0)
         return status;
     metadata->features[id] = feature;
+    if (pfl_is_embedded_section(id, bytes))
+        return add_embedded(metadata, feature, offset, err);
     if (feature->is_opaque)
         return 0;
 

@@ -2,6 +2,7 @@
 #ifndef PFL_FILE_METADATA_H
 #define PFL_FILE_METADATA_H
 
+#include "file/embedded.h"
 #include "stream/damage.h"
 #include "stream/events.h"
 
@@ -19,6 +20,7 @@ struct pfl_metadata {
     struct pfl_tracing tracing;                     /* the latest, if a pipe has several */
     size_t events_before_tracing;
     struct pfl_time_conv time_conv; /* time_mult is 0 until one is known */
+    struct pfl_embedded embedded;   /* the first that can be read; it never changes afterwards */
     struct pfl_arena arena;
 };
 

@@ -172,6 +172,11 @@ const struct pfl_feature *pfl_reader_feature(const struct pfl_reader *reader, ui
     return id < PFL_FEATURE_LIMIT ? reader->metadata.features[id] : NULL;
 }
 
+const struct pfl_embedded_symbols *pfl_reader_embedded_symbols(const struct pfl_reader *reader)
+{
+    return reader->metadata.embedded.summary.version ? &reader->metadata.embedded.summary : NULL;
+}
+
 #define DEFINE_ACCESSOR(id, type, name, value)                       \
     type const *pfl_reader_##name(const struct pfl_reader *reader)   \
     {                                                                \

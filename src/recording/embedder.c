@@ -6,12 +6,21 @@
 #include "stack/frames.h"
 #include "stack/unwound.h"
 
+#include <perflens/tracepoint.h>
+
 #include <stdlib.h>
 
 enum {
     STACK_FIELDS = PFL_SAMPLE_REGS_USER | PFL_SAMPLE_STACK_USER | PFL_SAMPLE_REGS_INTR,
     /* All that `perf record -g` samples on AArch64, to find the caller of a leaf with. */
     LINK_REGISTER_ALONE = 1 << 30,
+    LONGEST_TRACE_TEXT = 4096,
+};
+
+struct known_printer {
+    uintptr_t key; /* the address of a tracepoint */
+    bool is_judged;
+    struct pfl_trace_printer *printer; /* NULL if its text names no function */
 };
 
 static bool needs_unwinding(const struct pfl_embedder *embedder, const struct pfl_attr *attr)
@@ -66,6 +75,59 @@ static bool note_stack(struct pfl_embedder *embedder, const struct pfl_stack *st
     for (size_t i = 0; i < stack->count && is_noted; i++)
         is_noted = note_frame(embedder, stack->frames[i]);
     return is_noted;
+}
+
+static const char *note_kernel_function(void *context, uint64_t address, uint64_t *offset)
+{
+    struct pfl_embedder *embedder = context;
+    struct pfl_frame frame = pfl_frame_of(embedder->resolver, PFL_CPUMODE_KERNEL, address, false);
+    embedder->resolver->out_of_memory |= !note_frame(embedder, frame);
+    *offset = 0;
+    return NULL;
+}
+
+static bool prints_functions(const struct pfl_tracepoint *format)
+{
+    for (const char *at = format->print_format; (at = strstr(at, "%p")); at += 2) {
+        if (at[2] && strchr("sSfF", at[2]))
+            return true;
+    }
+    return false;
+}
+
+/* Only printing a tracepoint tells which functions its text names. */
+static bool note_printed_functions(struct pfl_embedder *embedder, const struct pfl_record *record)
+{
+    const struct pfl_tracepoint *format = record->event ? record->event->tracepoint : NULL;
+    if (!format)
+        return true;
+    struct known_printer *known =
+        PFL_TABLE_GET(&embedder->printers, struct known_printer, &(uintptr_t){(uintptr_t)format});
+    if (!known)
+        return false;
+    if (!known->is_judged && prints_functions(format)) {
+        struct pfl_trace_printer_options options = {
+            .size = sizeof options, .namer = note_kernel_function, .context = embedder};
+        known->printer = pfl_trace_printer_new(format, &options, NULL);
+        if (!known->printer)
+            return false;
+    }
+    known->is_judged = true;
+    char text[LONGEST_TRACE_TEXT];
+    if (known->printer)
+        pfl_trace_print(known->printer, record->sample.raw, text, sizeof text);
+    return !embedder->resolver->out_of_memory;
+}
+
+/* `script` also names the address of a page fault, and the functions in a tracepoint's fields. */
+static bool note_sample(struct pfl_embedder *embedder, const struct pfl_record *record,
+                        const struct pfl_stack *stack)
+{
+    uint64_t address = record->attr->type == PFL_TYPE_SOFTWARE ? record->sample.addr : 0;
+    if (address &&
+        !note_frame(embedder, pfl_frame_of(embedder->resolver, PFL_CPUMODE_USER, address, false)))
+        return false;
+    return note_stack(embedder, stack) && note_printed_functions(embedder, record);
 }
 
 static int note_deferred(struct pfl_embedder *embedder, const struct pfl_record *record,
@@ -146,7 +208,7 @@ static int examine(struct pfl_embedder *embedder, const struct pfl_record *recor
     if (!unwinds && !embedder->notes_places)
         return 0;
     const struct pfl_stack *stack = pfl_resolver_stack(embedder->resolver, record, err);
-    if (!stack || (embedder->notes_places && !note_stack(embedder, stack)) ||
+    if (!stack || (embedder->notes_places && !note_sample(embedder, record, stack)) ||
         (unwinds && !make_chain(embedder, stack, room_for_chain(record))))
         return pfl_fail_memory(err);
     return unwinds;
@@ -187,6 +249,9 @@ int pfl_embedder_add(struct pfl_embedder *embedder, const struct pfl_record *rec
 
 void pfl_embedder_free(struct pfl_embedder *embedder)
 {
+    for (size_t i = 0; i < embedder->printers.count; i++)
+        pfl_trace_printer_free(PFL_TABLE_AT(&embedder->printers, struct known_printer, i)->printer);
+    pfl_table_free(&embedder->printers);
     pfl_table_free(&embedder->hits);
     pfl_buffer_close(&embedder->encoded, NULL);
     free(embedder->modules.items);

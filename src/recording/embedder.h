@@ -22,7 +22,7 @@ struct pfl_embedder {
 
     uint64_t stacks[PFL_STACK_END_COUNT]; /* the samples that were unwound, by how they ended */
 
-    struct pfl_table hits;
+    struct pfl_table hits, printers;
     PFL_VECTOR(const struct pfl_module *) modules; /* by index; NULL for one that was not hit */
 
     /* Of the sample that was changed last. */

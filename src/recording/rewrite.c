@@ -35,7 +35,8 @@ static int begins_with_large_round(const struct pfl_stream *stream, struct pfl_e
 static int needs_time_order(const struct pfl_rewriter *rewriter, struct pfl_error *err)
 {
     const struct pfl_reader *reader = rewriter->reader;
-    if (rewriter->options.filter || reader->stream.feeds.count != 1)
+    if (rewriter->options.filter || rewriter->options.embeds_symbols ||
+        reader->stream.feeds.count != 1)
         return 1;
     for (size_t i = 0; rewriter->options.compatible && i < pfl_reader_event_count(reader); i++) {
         if (pfl_reader_event(reader, i)->attr.defer_callchain)
@@ -57,6 +58,8 @@ static int prepare(struct pfl_rewriter *rewriter, int fd, struct pfl_error *err)
         return err->cause;
     if (rewriter->selector->filter)
         rewriter->cut = pfl_cut_of(rewriter->selector);
+    if (rewriter->options.embeds_symbols && pfl_rewriter_begin_embedding(rewriter, err) < 0)
+        return err->cause;
 
     struct pfl_writer_options options = {sizeof options, rewriter->options.format,
                                          rewriter->options.zstd_level, .manual_rounds = true};
@@ -110,6 +113,7 @@ static int carry_record(struct pfl_rewriter *rewriter, struct pfl_error *err)
     if (PFL_UNLIKELY(is_part_of_header(record->type)))
         return follow_header(rewriter, record, err);
     if (PFL_UNLIKELY(record->foreign || rewriter->options.compatible ||
+                     rewriter->options.embeds_symbols ||
                      (is_filtered && record->sample.fields & PFL_SAMPLE_READ)))
         return pfl_rewriter_convert(rewriter, err);
     return pfl_rewriter_emit(rewriter, record->bytes, err);
@@ -144,12 +148,14 @@ static int rewrite(struct pfl_rewriter *rewriter, struct pfl_error *err)
         status = carry_records(rewriter, err);
     if (status == 0 && features_go_last(rewriter))
         status = pfl_rewriter_carry_features(rewriter, err);
+    if (status == 0 && rewriter->options.embeds_symbols)
+        status = pfl_rewriter_end_embedding(rewriter, err);
     if (status < 0)
         return status;
 
     if (rewriter->cut.has_traces)
         pfl_rewriter_notice(rewriter, "the filter applies to samples; the AUX traces stay whole");
-    if (rewriter->reader->container.kallsyms)
+    if (rewriter->reader->container.kallsyms && !rewriter->options.embeds_symbols)
         pfl_rewriter_notice(rewriter, "the output does not hold %s, which names the kernel's code",
                             rewriter->reader->container.kallsyms);
     return pfl_writer_finish(rewriter->writer, err);
@@ -169,6 +175,8 @@ int pfl_rewrite(struct pfl_reader *reader, int fd, const struct pfl_rewrite_opti
     pfl_writer_close(rewriter.writer);
     pfl_deferred_free(&rewriter.deferred);
     pfl_cut_free(&rewriter.cut);
+    pfl_embedder_free(&rewriter.embedder);
+    pfl_resolver_free(&rewriter.resolver);
     pfl_selector_close(rewriter.selector);
     pfl_table_free(&rewriter.dropped_types);
     pfl_buffer_close(&rewriter.encoded, NULL);

@@ -31,6 +31,7 @@ int pfl_rewriter_carry_events(struct pfl_rewriter *rewriter, struct pfl_error *e
     int status = 0;
     while (status == 0 && rewriter->event_count < pfl_reader_event_count(rewriter->reader)) {
         struct pfl_event event = *pfl_reader_event(rewriter->reader, rewriter->event_count++);
+        pfl_embedder_change_attr(&rewriter->embedder, &event.attr);
         if (rewriter->options.compatible && pfl_trim_attr(&event.attr))
             pfl_rewriter_notice(rewriter, "dropped the settings of %s that are newer than perf 6.1",
                                 event.name);
@@ -66,6 +67,8 @@ static int set_feature(struct pfl_writer *writer, const struct pfl_feature *feat
 /* Whether the writer's own version of a feature is the one to have. */
 static bool is_remade(const struct pfl_rewriter *rewriter, const struct pfl_feature *feature)
 {
+    if (feature->id == PFL_FEATURE_EMBEDDED_SYMBOLS)
+        return rewriter->options.embeds_symbols;
     if (feature->id != PFL_FEATURE_SAMPLE_TIME)
         return feature->id == PFL_FEATURE_EVENT_DESC || pfl_feature_describes_layout(feature->id);
     /* A pipe's readers want it first, and the writer can tell it only last. */
@@ -91,6 +94,14 @@ int pfl_rewriter_carry_feature(struct pfl_rewriter *rewriter, uint32_t id, struc
     const struct pfl_feature *feature = pfl_reader_feature(rewriter->reader, id);
     if (!feature || is_remade(rewriter, feature))
         return 0;
+    if (pfl_is_embedded_section(id, feature->unknown)) {
+        bool is_damaged = !pfl_reader_embedded_symbols(rewriter->reader);
+        if (is_damaged || rewriter->options.format == PFL_PIPE_FORMAT) {
+            pfl_rewriter_notice(rewriter, "dropped the embedded symbols: %s",
+                                is_damaged ? "they are damaged" : "perf rejects them in a pipe");
+            return 0;
+        }
+    }
     const char *objection = objection_to(rewriter, feature);
     if (!objection) {
         int status = pfl_rewriter_refuse(set_feature(rewriter->writer, feature, err), err);

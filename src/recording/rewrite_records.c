@@ -115,7 +115,8 @@ static int emit_compatible(struct pfl_rewriter *rewriter, const struct pfl_recor
     return status < 0 ? status : emit_released(rewriter, err);
 }
 
-static int convert(struct pfl_rewriter *rewriter, struct pfl_record record, struct pfl_error *err)
+static int convert(struct pfl_rewriter *rewriter, struct pfl_record record, bool is_unwound,
+                   struct pfl_error *err)
 {
     bool is_recounted = rewriter->selector->filter && record.sample.fields & PFL_SAMPLE_READ;
     bool is_trimmed = rewriter->options.compatible && trim(&record);
@@ -123,7 +124,7 @@ static int convert(struct pfl_rewriter *rewriter, struct pfl_record record, stru
     int status = is_recounted ? pfl_cut_recount(&rewriter->cut, &record.sample.read, err) : 0;
     if (status == 0 && record.foreign)
         status = swap_raw(rewriter, &record, err);
-    if (status == 0 && (is_recounted || is_trimmed || record.foreign))
+    if (status == 0 && (is_recounted || is_trimmed || is_unwound || record.foreign))
         status = encode(rewriter, &record, err);
     if (status < 0)
         return status;
@@ -134,6 +135,12 @@ static int convert(struct pfl_rewriter *rewriter, struct pfl_record record, stru
 int pfl_rewriter_convert(struct pfl_rewriter *rewriter, struct pfl_error *err)
 {
     const struct pfl_record *record = rewriter->selector->selected.record;
+    struct pfl_record changed = *record;
+    int is_unwound = rewriter->options.embeds_symbols
+                         ? pfl_embedder_change(&rewriter->embedder, &changed, err)
+                         : 0;
+    if (is_unwound < 0)
+        return is_unwound;
     bool is_user_part = record->type == PFL_RECORD_CALLCHAIN_DEFERRED;
     if (rewriter->waiting_count && (is_user_part || record->type == PFL_RECORD_EXIT)) {
         pfl_deferred_release(&rewriter->deferred, record);
@@ -143,7 +150,7 @@ int pfl_rewriter_convert(struct pfl_rewriter *rewriter, struct pfl_error *err)
     }
     if (rewriter->options.compatible && !pfl_is_compatible_type(record->type))
         return drop(rewriter, record->type, err);
-    return convert(rewriter, *record, err);
+    return convert(rewriter, changed, is_unwound, err);
 }
 
 int pfl_rewriter_end_records(struct pfl_rewriter *rewriter, struct pfl_error *err)

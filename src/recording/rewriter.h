@@ -4,6 +4,7 @@
 
 #include "base/buffer.h"
 #include "recording/cut.h"
+#include "recording/embedder.h"
 #include "stack/deferred.h"
 
 #include <perflens/rewrite.h>
@@ -21,6 +22,10 @@ struct pfl_rewriter {
     /* For records that change. */
     struct pfl_buffer encoded;
     PFL_VECTOR(uint8_t) raw;
+
+    /* For embedded symbols. The embedder has a resolver only if they are asked for. */
+    struct pfl_resolver resolver;
+    struct pfl_embedder embedder;
 
     /* For perf 6.1. */
     struct pfl_table dropped_types;
@@ -55,6 +60,12 @@ static inline int pfl_rewriter_emit(struct pfl_rewriter *rewriter, struct pfl_by
 int pfl_rewriter_convert(struct pfl_rewriter *rewriter, struct pfl_error *err);
 /* Writes what still waits, and tells what was dropped. */
 int pfl_rewriter_end_records(struct pfl_rewriter *rewriter, struct pfl_error *err);
+
+/* rewrite_symbols.c */
+
+int pfl_rewriter_begin_embedding(struct pfl_rewriter *rewriter, struct pfl_error *err);
+/* Gives the writer the section, and tells what could not be had. */
+int pfl_rewriter_end_embedding(struct pfl_rewriter *rewriter, struct pfl_error *err);
 
 /* compatible.c */
 

@@ -1,34 +1,24 @@
 #include "stack/jit.h"
 
 #include "base/clock.h"
-#include "binary/jit_search.h"
-#include "stack/resolver.h"
+#include "stack/jit_state.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
 
-struct jit {
-    struct jit_key {
-        uint64_t pid, dump; /* the address of its jitdump's module, or 0 */
-    } key;
-    bool is_searched;
-    const char *path;
-    const struct pfl_module *refusal; /* for all its code, if its log was refused */
-    struct pfl_jit_log log;
-    size_t applied;                    /* how many of the codes are in the space */
-    struct pfl_space *space;           /* the upper half of an offset is an index into the codes */
-    const struct pfl_module **modules; /* for each code; NULL until it is needed */
+enum {
+    /* So that descriptors are left for binaries. */
+    MOST_HELD_LOGS = 128,
 };
 
 /* A jitdump is on CLOCK_MONOTONIC or the TSC. On another clock, the moment at which the file was
  * opened and mapped is the best link. Some JITs give that moment as wall time. */
-static void convert_times(struct pfl_resolver *resolver, struct pfl_jit_log *log,
-                          uint64_t mapped_time)
+static void convert_times(struct pfl_resolver *resolver, struct jit *jit)
 {
-    const struct pfl_attr *attr = resolver->record->attr;
+    struct pfl_jit_log *log = &jit->log;
+    uint64_t mapped_time = jit->dump_time;
     struct pfl_jit_code *codes = log->codes.items;
-    if (!log->codes.count ||
-        (attr->use_clockid && attr->clockid == CLOCK_MONOTONIC && !log->is_timed_by_tsc))
+    if (!log->codes.count || (jit->is_recorded_on_monotonic && !log->is_timed_by_tsc))
         return;
     for (size_t i = 0; log->is_timed_by_tsc && i < log->codes.count; i++) {
         if (pfl_time_from_tsc(&resolver->history->time_conv, codes[i].time, &codes[i].time, NULL) <
@@ -43,30 +33,39 @@ static void convert_times(struct pfl_resolver *resolver, struct pfl_jit_log *log
         codes[i].time += shift;
 }
 
-static bool refuse(struct pfl_resolver *resolver, struct jit *jit, const struct pfl_error *why)
-{
-    struct pfl_modules *modules = &resolver->history->modules;
-    jit->refusal = pfl_modules_add_generated(modules, jit->path, NULL, 0, 0);
-    return jit->refusal &&
-           pfl_resolver_set_binary(resolver, jit->refusal, pfl_jit_refusal(&modules->arena, why));
-}
-
-static bool search(struct pfl_resolver *resolver, struct jit *jit, const struct process *process)
+/* As pfl_jit_read_embedded(). */
+static bool read_file(struct pfl_resolver *resolver, struct jit *jit,
+                      const struct pfl_binary **refusal)
 {
     struct pfl_error why;
-    const struct pfl_module *dump = jit->key.dump ? process->jitdump : NULL;
-    int status = pfl_jit_search(resolver->symbolizer, process->key, dump, &jit->log, &why);
+    int status =
+        pfl_jit_search(resolver->symbolizer, jit->key.pid, jit->dump, &jit->hold, &jit->log, &why);
+    if (status < 0 && status != PFL_NO_MEMORY)
+        return (*refusal = pfl_jit_refusal(&resolver->history->modules.arena, &why));
+    if (status > 0 && jit->dump)
+        convert_times(resolver, jit);
+    return status >= 0;
+}
+
+bool pfl_jit_read(struct pfl_resolver *resolver, struct jit *jit)
+{
+    const struct pfl_binary *refusal = NULL;
     jit->is_searched = true;
-    if (status == 0 || status == PFL_NO_MEMORY)
-        return status == 0;
-    jit->path = dump ? dump->path
-                     : pfl_arena_format(&jit->log.arena, "/tmp/perf-%" PRIu32 ".map", process->key);
-    if (!jit->path || status < 0)
-        return jit->path && refuse(resolver, jit, &why);
-    if (dump)
-        convert_times(resolver, &jit->log, process->jitdump_time);
-    jit->modules = calloc(jit->log.codes.count + 1, sizeof(const struct pfl_module *));
-    return jit->modules;
+    if (!(jit->key.is_embedded ? pfl_jit_read_embedded : read_file)(resolver, jit, &refusal))
+        return false;
+    if (!refusal && !jit->log.codes.count)
+        return true;
+    jit->path = jit->dump
+                    ? jit->dump->path
+                    : pfl_arena_format(&jit->log.arena, "/tmp/perf-%" PRIu32 ".map", jit->key.pid);
+    if (!jit->path)
+        return false;
+    if (!refusal)
+        return (jit->modules = calloc(jit->log.codes.count, sizeof(const struct pfl_module *)));
+    /* Its start keeps a stored refusal and a new one apart. */
+    jit->refusal = pfl_modules_add_generated(&resolver->history->modules, jit->path, NULL,
+                                             jit->key.is_embedded, 0);
+    return jit->refusal && pfl_resolver_set_binary(resolver, jit->refusal, refusal);
 }
 
 /* A sample without a time sees all the code, like one that is named from a perf map. */
@@ -87,21 +86,52 @@ static bool catch_up(struct jit *jit, const struct pfl_sample *sample)
     return true;
 }
 
-/* Leaves `*module` alone if the log has nothing to say. False if memory runs out. */
-static bool look_up(struct pfl_resolver *resolver, const struct process *process, bool in_dump,
-                    uint64_t address, const struct pfl_module **module)
+/* One address, while its module is sought. */
+struct query {
+    uint64_t address;
+    const struct pfl_module *anonymous, *module;
+    bool in_embedded;
+    bool is_listed; /* the embedded symbols know of one of the logs that were asked */
+};
+
+static struct jit *jit_of(struct pfl_resolver *resolver, const struct process *process,
+                          bool in_dump, bool is_embedded)
 {
-    struct jit_key key = {process->key, in_dump ? (uintptr_t)process->jitdump : 0};
+    const struct pfl_module *dump = in_dump ? process->jitdump : NULL;
+    struct jit_key key = {process->key, is_embedded, (uintptr_t)dump};
     struct jit *jit = PFL_TABLE_GET(&resolver->jits, struct jit, &key);
-    if (!jit || (!jit->is_searched && !search(resolver, jit, process)))
+    if (!jit || jit->is_met)
+        return jit;
+    const struct pfl_attr *attr = resolver->record->attr;
+    jit->is_met = true;
+    jit->dump = dump;
+    jit->dump_time = process->jitdump_time;
+    jit->is_recorded_on_monotonic = attr->use_clockid && attr->clockid == CLOCK_MONOTONIC;
+    if (resolver->notes_generated_code && !resolver->reader &&
+        resolver->held_logs < MOST_HELD_LOGS) {
+        jit->hold = pfl_jit_hold(process->key, dump);
+        resolver->held_logs += jit->hold.is_held;
+    }
+    return jit;
+}
+
+/* Leaves the query's module alone if the log has nothing to say. False if memory runs out. */
+static bool look_up(struct pfl_resolver *resolver, const struct process *process, bool in_dump,
+                    struct query *query)
+{
+    struct jit *jit = jit_of(resolver, process, in_dump, query->in_embedded);
+    if (jit && resolver->notes_generated_code)
+        return PFL_TABLE_GET(&jit->hits, struct jit_hit, &query->address);
+    if (!jit || (!jit->is_searched && !pfl_jit_read(resolver, jit)))
         return false;
+    query->is_listed |= jit->is_listed;
     if (!jit->modules) {
-        *module = jit->refusal ? jit->refusal : *module;
+        query->module = jit->refusal ? jit->refusal : query->module;
         return true;
     }
     if (!catch_up(jit, &resolver->record->sample))
         return false;
-    const struct pfl_mapping *mapping = pfl_space_find(jit->space, address);
+    const struct pfl_mapping *mapping = pfl_space_find(jit->space, query->address);
     if (!mapping)
         return true;
     size_t index = (size_t)(mapping->offset >> 32);
@@ -109,36 +139,56 @@ static bool look_up(struct pfl_resolver *resolver, const struct process *process
     if (!jit->modules[index])
         jit->modules[index] = pfl_modules_add_generated(&resolver->history->modules, jit->path,
                                                         code->name, code->start, code->size);
-    *module = jit->modules[index] ? jit->modules[index] : *module;
+    query->module = jit->modules[index] ? jit->modules[index] : query->module;
     return jit->modules[index];
+}
+
+static void ask_logs(struct pfl_resolver *resolver, struct query *query)
+{
+    /* A child runs the code that it inherited from the process which mapped it. */
+    const struct process *processes[] = {
+        resolver->process,
+        PFL_TABLE_FIND(&resolver->history->processes, struct process,
+                       &query->anonymous->users[0].pid),
+    };
+    size_t count = processes[1] && processes[1] != processes[0] ? 2 : 1;
+    for (size_t i = 0; i < count && !query->module->symbol; i++) {
+        /* A perf map would give the last name of a reused address to all its past, so it only
+         * stands in for a dump that is refused. */
+        bool has_dump = processes[i]->jitdump;
+        resolver->out_of_memory |= !look_up(resolver, processes[i], has_dump, query);
+        bool is_refused = query->module != query->anonymous && !query->module->symbol;
+        if (has_dump && (is_refused || resolver->notes_generated_code))
+            resolver->out_of_memory |= !look_up(resolver, processes[i], false, query);
+    }
 }
 
 const struct pfl_module *pfl_jit_module(struct pfl_resolver *resolver,
                                         const struct pfl_module *anonymous, uint64_t address)
 {
-    /* A child runs the code that it inherited from the process which mapped it. */
-    const struct process *processes[] = {
-        resolver->process,
-        PFL_TABLE_FIND(&resolver->history->processes, struct process, &anonymous->users[0].pid),
-    };
-    const struct pfl_module *module = anonymous;
-    for (size_t i = 0; i < PFL_COUNT(processes) && processes[i] && !module->symbol; i++) {
-        /* A perf map would give the last name of a reused address to all its past. */
-        bool has_dump = processes[i]->jitdump;
-        resolver->out_of_memory |= !look_up(resolver, processes[i], has_dump, address, &module);
-        if (has_dump && module != anonymous && !module->symbol)
-            resolver->out_of_memory |= !look_up(resolver, processes[i], false, address, &module);
-    }
-    return module;
+    struct query embedded = {address, anonymous, anonymous, .in_embedded = true};
+    if (resolver->embedded && !resolver->notes_generated_code)
+        ask_logs(resolver, &embedded);
+    if (embedded.module->symbol)
+        return embedded.module;
+    struct query local = {address, anonymous, anonymous, .in_embedded = false};
+    ask_logs(resolver, &local);
+    /* That this machine lacks the log is no news. */
+    return embedded.is_listed && !local.module->symbol ? embedded.module : local.module;
+}
+
+void pfl_jit_free(struct jit *jit)
+{
+    pfl_jit_log_free(&jit->log);
+    pfl_space_release(jit->space);
+    pfl_table_free(&jit->hits);
+    pfl_jit_release(&jit->hold);
+    free(jit->modules);
 }
 
 void pfl_jits_free(struct pfl_table *jits)
 {
-    for (size_t i = 0; i < jits->count; i++) {
-        struct jit *jit = PFL_TABLE_AT(jits, struct jit, i);
-        pfl_jit_log_free(&jit->log);
-        pfl_space_release(jit->space);
-        free(jit->modules);
-    }
+    for (size_t i = 0; i < jits->count; i++)
+        pfl_jit_free(PFL_TABLE_AT(jits, struct jit, i));
     pfl_table_free(jits);
 }

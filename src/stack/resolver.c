@@ -1,6 +1,8 @@
 #include "stack/resolver.h"
 
 #include "base/error.h"
+#include "binary/overlay.h"
+#include "file/reader.h"
 #include "stack/jit.h"
 
 #include <stdlib.h>
@@ -22,6 +24,8 @@ int pfl_resolver_init(struct pfl_resolver *resolver, const struct pfl_reader *re
 {
     struct pfl_origin origin;
     if (reader) {
+        resolver->embedded =
+            pfl_reader_embedded_symbols(reader) ? &reader->metadata.embedded : NULL;
         origin = (struct pfl_origin){
             .arch = pfl_reader_arch(reader),
             .kernel_release = pfl_reader_kernel_release(reader),
@@ -110,7 +114,7 @@ int pfl_resolver_prefetch(struct pfl_resolver *resolver, const struct pfl_module
                           struct pfl_error *err)
 {
     int status = take_new_build_ids(resolver, err);
-    if (status == 0) {
+    if (status == 0 && !pfl_embedded_names_of(resolver->embedded, module).row) {
         struct pfl_module identified = pfl_history_identify(resolver->history, module);
         pfl_symbolizer_prefetch(resolver->symbolizer, &identified);
     }
@@ -136,11 +140,14 @@ const struct pfl_binary *pfl_resolver_binary(struct pfl_resolver *resolver,
         return resolver->binaries.items[index];
     if (take_new_build_ids(resolver, err) < 0)
         return NULL;
-    const struct pfl_history *history = resolver->history;
+    struct pfl_history *history = resolver->history;
     struct pfl_module identified = pfl_history_identify(history, module);
     struct pfl_module kernel = pfl_history_identify(history, pfl_history_kernel(history));
+    struct pfl_embedded_names names = pfl_embedded_names_of(resolver->embedded, module);
     const struct pfl_binary *binary =
-        pfl_symbolizer_load(resolver->symbolizer, &identified, &kernel, err);
+        names.row ? pfl_overlay_new(&history->modules.arena, names, resolver->symbolizer,
+                                    &identified, &kernel)
+                  : pfl_symbolizer_load(resolver->symbolizer, &identified, &kernel, err);
     if (pfl_resolver_set_binary(resolver, module, binary))
         return binary;
     (void)pfl_fail_memory(err);

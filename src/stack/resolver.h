@@ -25,8 +25,9 @@ struct pfl_trail {
 
 struct pfl_resolver {
     struct pfl_history *history;
-    const struct pfl_reader *reader; /* NULL for live records: then the history is its own */
-    const char *arch;                /* may be NULL */
+    const struct pfl_reader *reader;     /* NULL for live records: then the history is its own */
+    const char *arch;                    /* may be NULL */
+    const struct pfl_embedded *embedded; /* the recording's symbols, or NULL */
 
     /* The sample at hand. */
     const struct pfl_record *record;
@@ -42,8 +43,9 @@ struct pfl_resolver {
     struct pfl_table rules;          /* see unwinder.c */
     struct pfl_trail trails[TRAILS]; /* by the low bits of the tid */
     struct pfl_table jits;           /* see jit.c */
-    bool notes_generated_code;       /* in place of naming it: see jit.h */
-    bool out_of_memory;              /* while a frame was made, which cannot fail; it sticks */
+    size_t held_logs;
+    bool notes_generated_code; /* in place of naming it: see jit.h */
+    bool out_of_memory;        /* while a frame was made, which cannot fail; it sticks */
     struct utsname host;
 };
 

@@ -1,5 +1,6 @@
 #include "stack/unwinder.h"
 
+#include "binary/overlay.h"
 #include "stack/expression.h"
 #include "stack/frames.h"
 
@@ -65,6 +66,7 @@ static PFL_NOINLINE const struct pfl_cfi_rule *learn_rule(struct pfl_resolver *r
     if (frame->module->kind == PFL_MODULE_ANONYMOUS || frame->module->kind == PFL_MODULE_JIT)
         return &generated;
     const struct pfl_binary *binary = pfl_resolver_binary(resolver, frame->module, NULL);
+    binary = binary ? pfl_local_binary(binary) : NULL;
     return binary ? pfl_cfi_rule(&resolver->cfi, machine, binary,
                                  frame->offset - frame->is_return_address, frame->is_return_address)
                   : NULL;
