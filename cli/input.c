@@ -171,6 +171,11 @@ int input_judge(const struct input *input, size_t index, const struct pfl_reader
 {
     const char *name = input_name(input, index);
     clear_progress();
+    const struct pfl_embedded_symbols *symbols = pfl_reader_embedded_symbols(reader);
+    if (symbols && symbols->version > PFL_EMBEDDED_VERSION)
+        say("%s: its embedded symbols are of version %" PRIu64 ", and this perflens reads up to "
+            "version %d; upgrade it to use them",
+            name, symbols->version, PFL_EMBEDDED_VERSION);
     int status = result < 0 && !pfl_is_damage(result) ? say_failure(name, err) : STATUS_DONE;
     return status == STATUS_DONE ? say_damage(name, reader) : status;
 }

@@ -2,6 +2,7 @@
 #include "base/text.h"
 #include "export/script.h"
 #include "stack/frames.h"
+#include "stack/unwound.h"
 
 #include <inttypes.h>
 
@@ -247,7 +248,9 @@ void pfl_script_add_stack(struct pfl_script *script, unsigned style)
 
     /* The resolver's first place holds the sampled frame if the chain lacks it. perf omits that. */
     size_t first = stack->frames == resolver->frames.items, unwound = stack->count;
-    if (sample->fields & PFL_SAMPLE_STACK_USER && stack->end != PFL_STACK_NOT_UNWOUND) {
+    bool is_unwound =
+        sample->fields & PFL_SAMPLE_STACK_USER || pfl_has_unwound_chains(resolver->record->attr);
+    if (is_unwound && stack->end != PFL_STACK_NOT_UNWOUND) {
         while (unwound > first && stack->frames[unwound - 1].mode == PFL_CPUMODE_USER)
             unwound--;
     }
