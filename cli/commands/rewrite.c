@@ -12,7 +12,6 @@ enum {
 };
 
 enum {
-    HIGHEST_LEVEL = 22,
     NS_PER_SECOND = 1000000000,
 };
 
@@ -23,21 +22,12 @@ struct rewrite {
     struct pfl_rewrite_options options;
 };
 
-static int parse_level(const struct argp_state *state, const char *value)
-{
-    char *end;
-    long level = strtol(value, &end, 10);
-    if (*end || level < 1 || level > HIGHEST_LEVEL)
-        argp_error(state, "-z takes a level from 1 to %d, not \"%s\"", HIGHEST_LEVEL, value);
-    return (int)level;
-}
-
 static error_t parse(int key, char *value, struct argp_state *state)
 {
     struct rewrite *rewrite = state->input;
     switch (key) {
     case 'z':
-        rewrite->options.zstd_level = value ? parse_level(state, value) : 1;
+        rewrite->options.zstd_level = parse_zstd_level(state, value);
         return 0;
     case OPTION_PIPE:
         rewrite->options.format = PFL_PIPE_FORMAT;

@@ -21,6 +21,7 @@
 #include "process.h"
 #include "profile.h"
 #include "record.h"
+#include "recorder.h"
 #include "rewrite.h"
 #include "ring.h"
 #include "sample.h"

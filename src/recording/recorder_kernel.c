@@ -1,0 +1,92 @@
+/* Where the running kernel and its modules are, and which builds they are. */
+#include "binary/build_id.h"
+#include "recording/recorder.h"
+
+#include <stdlib.h>
+
+/* The id goes into the header under `name`. An MMAP record is written without it. */
+static bool add_part(struct pfl_recorder *recorder, pfl_kernel_parts *parts, struct pfl_mmap part,
+                     const char *name, const char *notes_path)
+{
+    const struct pfl_kernel *kernel = recorder->list->options.kernel;
+    char *notes;
+    ptrdiff_t size = notes_path ? kernel->read_file(kernel->context, notes_path, &notes) : -ENOMEM;
+    if (size >= 0) {
+        part.build_id = pfl_build_id_cut(
+            pfl_build_id_in_notes((struct pfl_bytes){(const uint8_t *)notes, (size_t)size}, 4));
+        free(notes);
+    }
+    return size != -ENOMEM && PFL_VECTOR_PUSH(parts, part) &&
+           pfl_file_ids_note(&recorder->file_ids, PFL_CPUMODE_KERNEL, name, &part.build_id);
+}
+
+/* The kernel takes 40 ms to print all of its symbols, and the first of its code come early.
+ * The address stays 0 if they are hidden. */
+static struct pfl_mmap find_image(void)
+{
+    struct pfl_mmap image = {.pid = PFL_NO_ID, .filename = "[kernel.kallsyms]_text"};
+    FILE *file = fopen("/proc/kallsyms", "re");
+    for (char line[640], *rest; file && fgets(line, sizeof line, file);) {
+        uint64_t address = strtoull(line, &rest, 16);
+        const char *name = strrchr(rest, ' ');
+        if (name && (strcmp(name, " _text\n") == 0 || strcmp(name, " _stext\n") == 0)) {
+            image.addr = image.pgoff = address;
+            image.filename = name[2] == 's' ? "[kernel.kallsyms]_stext" : image.filename;
+            break;
+        }
+    }
+    if (file)
+        (void)fclose(file);
+    image.len = UINT64_MAX - image.addr;
+    return image;
+}
+
+/* A line of /proc/modules: "ext4 983040 1 jbd2, Live 0xffffffffc0a12000 (E)". */
+static bool add_module(struct pfl_recorder *recorder, pfl_kernel_parts *parts, char *line)
+{
+    struct pfl_arena *arena = &recorder->list->arena;
+    const char *name = strsep(&line, " "), *address = line ? strstr(line, " 0x") : NULL;
+    if (!address)
+        return true;
+    struct pfl_mmap module = {
+        .pid = PFL_NO_ID,
+        .addr = strtoull(address, NULL, 16),
+        .len = strtoull(line, NULL, 10),
+        .filename = pfl_arena_format(arena, "[%s]", name),
+    };
+    return module.filename &&
+           add_part(recorder, parts, module, module.filename,
+                    pfl_arena_format(arena, "/sys/module/%s/notes/.note.gnu.build-id", name));
+}
+
+static int compare_starts(const void *a, const void *b)
+{
+    uint64_t left = ((const struct pfl_mmap *)a)->addr, right = ((const struct pfl_mmap *)b)->addr;
+    return (left > right) - (left < right);
+}
+
+/* The image's end is not known, and a module's size counts data that may lie elsewhere. */
+static void cut_overlaps(pfl_kernel_parts *parts)
+{
+    pfl_sort(parts->items, parts->count, sizeof *parts->items, compare_starts);
+    for (size_t i = 0; i + 1 < parts->count; i++) {
+        struct pfl_mmap *part = &parts->items[i];
+        if (part[1].addr > part->addr)
+            part->len = PFL_MIN(part->len, part[1].addr - part->addr);
+    }
+}
+
+int pfl_recorder_find_kernel(struct pfl_recorder *recorder, pfl_kernel_parts *parts,
+                             struct pfl_error *err)
+{
+    if (!pfl_recorder_sees_kernel(recorder))
+        return 0;
+    char *modules = NULL;
+    bool has_room =
+        add_part(recorder, parts, find_image(), "[kernel.kallsyms]", "/sys/kernel/notes") &&
+        pfl_event_list_read_path(recorder->list, &modules, "/proc/modules") != -ENOMEM;
+    while (has_room && modules)
+        has_room = add_module(recorder, parts, strsep(&modules, "\n"));
+    cut_overlaps(parts);
+    return has_room ? 0 : pfl_fail_memory(err);
+}
