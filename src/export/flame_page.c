@@ -1,33 +1,20 @@
 /* The page: its template, with the profile's tables as JSON in place of a marker. The long tables
  * are strings of packed numbers. page/profile.js reads all this, and describes each table. */
 #include "base/text.h"
-#include "export/fields.h"
 #include "export/flame.h"
+#include "export/flame_numbers.h"
 #include "export/labels.h"
 
 #include <math.h>
-#include <stdlib.h>
 
 #define DATA_MARKER "<!-- profile -->"
-
-enum {
-    TIME_BUCKETS = 240,
-};
-
-/* The samples of one row that fall into one bucket of time. */
-struct cell {
-    uint64_t period;
-    uint32_t samples, bucket;
-    uint32_t earlier; /* the row's cell before this one, + 1; or 0 */
-};
 
 struct page {
     const struct pfl_profile *profile;
     const struct pfl_comparison *comparison;
-    struct pfl_buffer text, name;
+    struct pfl_buffer text, name, printable;
     struct pfl_fields json;
     struct pfl_table files; /* of interned strings, as keys */
-    uint64_t usual_period;  /* of one sample */
     bool out_of_memory;
 };
 
@@ -35,43 +22,21 @@ struct file {
     const char *key;
 };
 
-/* Five bits to a character, the lowest first. The second half of the alphabet says: more follow. */
-static void pack(struct page *page, uint64_t number)
+/* A table begins with its length. */
+static struct pfl_packer begin_table(struct page *page, const char *name, size_t count)
 {
-    static const char alphabet[] =
-        "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
-    for (; number >= 32; number >>= 5)
-        pfl_buffer_char(&page->text, alphabet[32 | (number & 31)]);
-    pfl_buffer_char(&page->text, alphabet[number]);
-}
-
-/* A period is left out if it is the usual one, as every period of a clock is. */
-static void pack_amount(struct page *page, uint64_t samples, uint64_t period)
-{
-    bool is_usual = samples <= UINT32_MAX && period == samples * page->usual_period;
-    pack(page, 2 * PFL_MIN(samples, UINT64_MAX / 2) + !is_usual);
-    if (is_usual)
-        return;
-    pack(page, period);
-    if (samples && period < UINT32_MAX && period % samples == 0)
-        page->usual_period = period / samples;
-}
-
-static void begin_packed(struct page *page, const char *name, size_t count)
-{
-    pfl_buffer_format(&page->text, ",\"%s\":\"", name);
-    pack(page, count);
-    page->usual_period = 0;
+    struct pfl_packer packer = pfl_pack_begin(&page->json, name);
+    pfl_pack(&packer, count);
+    return packer;
 }
 
 static void add_name(struct page *page, const char *key, const char *name)
 {
     if (!name)
         return;
-    struct pfl_buffer printable = {0};
-    pfl_buffer_name(&printable, name);
-    pfl_fields_text(&page->json, key, pfl_buffer_text(&printable));
-    page->out_of_memory |= pfl_buffer_close(&printable, NULL) < 0;
+    page->printable.size = 0;
+    pfl_buffer_name(&page->printable, name);
+    pfl_fields_text(&page->json, key, pfl_buffer_text(&page->printable));
 }
 
 static void add_summary(struct page *page, const char *title)
@@ -104,7 +69,8 @@ static void add_events(struct page *page)
         const struct pfl_profile_event *event = pfl_event_at(page->profile, i);
         pfl_fields_object(&page->json, NULL);
         add_name(page, "name", event->name);
-        pfl_fields_text(&page->json, "unit", event->period ? event->unit : "samples");
+        pfl_fields_text(&page->json, "unit",
+                        event->period || !event->samples ? event->unit : "samples");
         pfl_fields_end(&page->json);
     }
     pfl_fields_end(&page->json);
@@ -160,19 +126,19 @@ static void add_functions(struct page *page)
 
 static void add_frames(struct page *page)
 {
-    begin_packed(page, "frames", page->profile->frames.count);
+    struct pfl_packer packer = begin_table(page, "frames", page->profile->frames.count);
     for (size_t i = 0; i < page->profile->frames.count; i++) {
         const struct pfl_profile_frame *frame = pfl_frame_at(page->profile, i);
         const struct file *file =
             frame->file ? PFL_TABLE_GET(&page->files, struct file, &frame->file) : NULL;
         page->out_of_memory |= frame->file && !file;
-        pack(page, frame->function);
-        pack(page, (uint32_t)(frame->module + 1));
-        pack(page, 2 * pfl_code_kind(page->profile, frame) + frame->is_inlined);
-        pack(page, file ? PFL_TABLE_INDEX(&page->files, struct file, file) + 1 : 0);
-        pack(page, frame->line);
+        pfl_pack(&packer, frame->function);
+        pfl_pack(&packer, (uint32_t)(frame->module + 1));
+        pfl_pack(&packer, 2 * pfl_code_kind(page->profile, frame) + frame->is_inlined);
+        pfl_pack(&packer, file ? PFL_TABLE_INDEX(&page->files, struct file, file) + 1 : 0);
+        pfl_pack(&packer, frame->line);
     }
-    pfl_buffer_char(&page->text, '"');
+    pfl_pack_end(&packer);
     pfl_fields_list(&page->json, "files");
     for (size_t i = 0; i < page->files.count; i++)
         add_name(page, NULL, PFL_TABLE_AT(&page->files, struct file, i)->key);
@@ -181,97 +147,29 @@ static void add_frames(struct page *page)
 
 static void add_stacks(struct page *page)
 {
-    begin_packed(page, "stacks", page->profile->stacks.count);
+    struct pfl_packer packer = begin_table(page, "stacks", page->profile->stacks.count);
     for (size_t i = 0; i < page->profile->stacks.count; i++) {
         const struct pfl_profile_stack *stack = pfl_stack_at(page->profile, i);
-        pack(page, stack->caller == PFL_NO_INDEX ? 0 : i - stack->caller);
-        pack(page, stack->frame);
+        pfl_pack(&packer, stack->caller == PFL_NO_INDEX ? 0 : i - stack->caller);
+        pfl_pack(&packer, stack->frame);
     }
-    pfl_buffer_char(&page->text, '"');
-}
-
-/* A recording whose periods are all 0 still has its samples. */
-static uint64_t weight_of(const struct page *page, size_t row, uint64_t samples, uint64_t period)
-{
-    return pfl_event_at(page->profile, pfl_row_at(page->profile, row)->event)->period ? period
-                                                                                      : samples;
+    pfl_pack_end(&packer);
 }
 
 static void add_rows(struct page *page)
 {
-    begin_packed(page, "rows", page->profile->rows.count);
+    struct pfl_packer packer = begin_table(page, "rows", page->profile->rows.count);
     for (size_t i = 0; i < page->profile->rows.count; i++) {
         const struct pfl_profile_row *row = pfl_row_at(page->profile, i);
-        pack(page, row->event);
-        pack(page, row->thread);
-        pack(page, row->stack);
-        pack_amount(page, row->samples, weight_of(page, i, row->samples, row->period));
+        pfl_pack(&packer, row->event);
+        pfl_pack(&packer, row->thread);
+        pfl_pack(&packer, row->stack);
+        pfl_pack_amount(&packer, row->samples, row->period);
         if (page->comparison)
-            pack(page,
-                 (uint64_t)fmin(round(sqrt(page->comparison->squares.items[i]) * 256), 0x1p63));
+            pfl_pack(&packer,
+                     (uint64_t)fmin(round(sqrt(page->comparison->squares.items[i]) * 256), 0x1p63));
     }
-    pfl_buffer_char(&page->text, '"');
-}
-
-/* The time from the first sample to the last; 0 if a sample has none. */
-static uint64_t find_duration(const struct pfl_profile *profile, uint64_t *start)
-{
-    uint64_t first = UINT64_MAX, last = 0;
-    for (size_t i = 0; i < profile->samples.count; i++) {
-        first = PFL_MIN(first, profile->samples.items[i].time);
-        last = PFL_MAX(last, profile->samples.items[i].time);
-    }
-    *start = first;
-    return first && first < last && last < UINT64_MAX ? last - first : 0;
-}
-
-static void add_cells(struct page *page, const struct cell *cells, size_t count,
-                      const uint32_t *latest)
-{
-    begin_packed(page, "cells", count);
-    for (size_t row = 0; row < page->profile->rows.count; row++) {
-        for (uint32_t at = latest[row], bucket = 0; at; at = cells[at - 1].earlier) {
-            const struct cell *cell = &cells[at - 1];
-            pack(page, 1 + (TIME_BUCKETS + bucket - cell->bucket) % TIME_BUCKETS);
-            bucket = cell->bucket;
-            pack_amount(page, cell->samples, weight_of(page, row, cell->samples, cell->period));
-        }
-        pack(page, 0);
-    }
-    pfl_buffer_char(&page->text, '"');
-}
-
-/* Samples are nearly in time order, so most of them join their row's latest cell. */
-static void add_timeline(struct page *page)
-{
-    const struct pfl_profile *profile = page->profile;
-    uint64_t start, duration = find_duration(profile, &start);
-    if (!duration)
-        return;
-    double buckets_per_ns = TIME_BUCKETS / (double)duration;
-    PFL_VECTOR(struct cell) cells = {0};
-    uint32_t *latest = calloc(profile->rows.count, sizeof *latest);
-    page->out_of_memory |= !latest;
-    for (size_t i = 0; i < profile->samples.count && !page->out_of_memory; i++) {
-        const struct pfl_profile_sample *sample = &profile->samples.items[i];
-        uint32_t bucket = (uint32_t)((double)(sample->time - start) * buckets_per_ns);
-        struct cell fresh = {sample->period, 1, PFL_MIN(bucket, TIME_BUCKETS - 1),
-                             latest[sample->row]};
-        struct cell *cell = fresh.earlier ? &cells.items[fresh.earlier - 1] : NULL;
-        if (cell && cell->bucket == fresh.bucket) {
-            cell->samples++;
-            cell->period += sample->period;
-        } else {
-            page->out_of_memory |= !PFL_VECTOR_PUSH(&cells, fresh);
-            latest[sample->row] = (uint32_t)cells.count;
-        }
-    }
-    pfl_fields_count(&page->json, "duration", duration);
-    pfl_fields_count(&page->json, "buckets", TIME_BUCKETS);
-    if (!page->out_of_memory)
-        add_cells(page, cells.items, cells.count, latest);
-    free(cells.items);
-    free(latest);
+    pfl_pack_end(&packer);
 }
 
 /* Only "</" and "<!" can end a script element, or change how its text is read. */
@@ -302,7 +200,7 @@ bool pfl_flame_add_page(struct pfl_flame *flame)
     add_frames(&page);
     add_stacks(&page);
     add_rows(&page);
-    add_timeline(&page);
+    page.out_of_memory |= !pfl_pack_timeline(&page.json, page.profile);
     pfl_fields_end(&page.json);
 
     const char *json = pfl_buffer_text(&page.text);
@@ -316,5 +214,6 @@ bool pfl_flame_add_page(struct pfl_flame *flame)
     }
     pfl_table_free(&page.files);
     pfl_buffer_close(&page.text, NULL);
+    page.out_of_memory |= pfl_buffer_close(&page.printable, NULL) < 0;
     return pfl_buffer_close(&page.name, NULL) == 0 && json && !page.out_of_memory;
 }

@@ -21,8 +21,9 @@
  * @property {string} frames function, module + 1, 2 * kind + inlined, file + 1, line
  * @property {string} stacks how far back its caller is or 0, frame
  * @property {string} rows event, thread, stack, amount; in a comparison, 256 * sqrt(squares)
- * @property {string} [cells] for each row: any number of (step + 1, amount), then 0.
- *     The steps go backwards from bucket 0, and wrap around.
+ * @property {string} [cells] runs of: a bucket, a count, and that many of (step to its row, amount).
+ *     The steps begin at row 0, and wrap around. The other tables begin with their length.
+ * @property {number} [cellCount]
  * @property {number} [duration] in nanoseconds
  * @property {number} [buckets]
  *
@@ -32,7 +33,7 @@
 
 export const Kind = {USER: 0, KERNEL: 1, JIT: 2, UNNAMED: 3, CUT: 4, THREAD: 5};
 
-/** A string of numbers, five bits to a character. The first is the length of its table. */
+/** A string of numbers, five bits to a character. */
 class Unpacker {
     /** @param {string} text */
     constructor(text) {
@@ -42,7 +43,6 @@ class Unpacker {
         this.text = text;
         this.at = 0;
         this.usualPeriod = 0;
-        this.count = this.next();
     }
 
     next() {
@@ -74,7 +74,7 @@ function readFunctions(source) {
         ({label, name, module: "", kind: Kind.USER, isInlined: true}));
     const numbers = new Unpacker(source.frames);
     /** @type {Frame[]} */
-    const frames = Array.from({length: numbers.count}, () => {
+    const frames = Array.from({length: numbers.next()}, () => {
         const func = numbers.next(), module = source.modules[numbers.next() - 1];
         const flags = numbers.next(), isInlined = flags % 2 === 1;
         if (module)
@@ -88,7 +88,7 @@ function readFunctions(source) {
 
 /** @param {Source} source */
 function readStacks(source) {
-    const numbers = new Unpacker(source.stacks), count = numbers.count;
+    const numbers = new Unpacker(source.stacks), count = numbers.next();
     const caller = new Int32Array(count), frame = new Int32Array(count);
     for (let i = 0; i < count; i++) {
         const distance = numbers.next();
@@ -100,7 +100,7 @@ function readStacks(source) {
 
 /** @param {Source} source */
 function readRows(source) {
-    const numbers = new Unpacker(source.rows), count = numbers.count;
+    const numbers = new Unpacker(source.rows), count = numbers.next();
     const [event, thread, stack] = [0, 1, 2].map(() => new Int32Array(count));
     const [samples, weight, squares] = [0, 1, 2].map(() => new Float64Array(count));
     const rows = {count, event, thread, stack, samples, weight, squares};
@@ -116,20 +116,19 @@ function readRows(source) {
 
 /**
  * A cell is the samples of one row in one bucket of time.
- * @param {Source} source
+ * @param {Source} source @param {number} rowCount
  */
-function readCells(source) {
-    const numbers = new Unpacker(source.cells || "A"), count = numbers.count;
-    const cells = {
+function readCells({cells: text = "", cellCount: count = 0}, rowCount) {
+    const numbers = new Unpacker(text), cells = {
         count, row: new Int32Array(count), bucket: new Uint16Array(count),
         samples: new Float64Array(count), weight: new Float64Array(count),
     };
-    const {buckets = 0} = source;
-    for (let cell = 0, row = 0; cell < count; row++) {
-        for (let bucket = 0, step = numbers.next() - 1; step >= 0; step = numbers.next() - 1) {
-            cells.row[cell] = row;
-            cells.bucket[cell] = bucket = (buckets + bucket - step) % buckets;
-            numbers.readAmount(cells, cell++);
+    for (let cell = 0; cell < count;) {
+        const bucket = numbers.next(), end = cell + numbers.next();
+        cells.bucket.fill(bucket, cell, end);
+        for (let row = 0; cell < end; cell++) {
+            cells.row[cell] = row = (row + numbers.next()) % rowCount;
+            numbers.readAmount(cells, cell);
         }
     }
     return cells;
@@ -138,14 +137,20 @@ function readCells(source) {
 /** @param {Source} source */
 export function readProfile(source) {
     const {title, chosenEvent, quality, comparison, events, modules, threads} = source;
+    const rows = readRows(source), cells = readCells(source, rows.count);
+    // An event whose periods are all 0 still has its samples.
+    events.forEach(({unit}, event) => {
+        if (unit !== "samples")
+            return;
+        rows.weight = rows.weight.map((weight, i) => rows.event[i] === event ? rows.samples[i] : weight);
+        cells.weight = cells.weight.map((weight, i) => rows.event[cells.row[i]] === event ? cells.samples[i] : weight);
+    });
     return {
-        title, chosenEvent, quality, comparison, events, modules, threads,
+        title, chosenEvent, quality, comparison, events, modules, threads, rows, cells,
         duration: source.duration || 0,
         buckets: source.buckets || 0,
         ...readFunctions(source),
         stacks: readStacks(source),
-        rows: readRows(source),
-        cells: readCells(source),
     };
 }
 
