@@ -50,7 +50,7 @@ static uint32_t add_frame(struct pfl_profile *profile, struct pfl_bytes word)
     if (strcmp(suffix, "_[k]") == 0)
         frame.module = add_module(profile, "[kernel.kallsyms]", PFL_MODULE_KERNEL);
     else if (strcmp(suffix, "_[j]") == 0)
-        frame.module = add_module(profile, "[jit]", PFL_MODULE_ANONYMOUS);
+        frame.module = add_module(profile, "[jit]", PFL_MODULE_JIT);
 
     bool has_module = frame.module != PFL_NO_INDEX;
     char *name = strndup(text, word.size - (has_module || frame.is_inlined ? 4 : 0));
@@ -136,9 +136,11 @@ static int read_lines(struct unfolding *unfolding, FILE *file, struct pfl_error 
     char *text = NULL;
     size_t capacity = 0, number = 0;
     int status = 0;
-    for (ssize_t size; status == 0 && (size = getline(&text, &capacity, file)) >= 0;)
-        status = add_line(unfolding, (struct pfl_bytes){(const uint8_t *)text, (size_t)size},
-                          ++number, err);
+    for (ssize_t size; status == 0 && (size = getline(&text, &capacity, file)) >= 0;) {
+        struct pfl_bytes rest = {(const uint8_t *)text, (size_t)size};
+        while (status == 0 && rest.size)
+            status = add_line(unfolding, pfl_take_folded_line(&rest), ++number, err);
+    }
     if (status == 0 && !feof(file))
         status = errno == ENOMEM ? pfl_fail_memory(err) : pfl_fail_system(err, "cannot read");
     free(text);

@@ -44,6 +44,17 @@ static enum folded_line_kind parse_count(const uint8_t *at, const uint8_t *end,
     return at < end ? FOLDED_NO_COUNT : is_huge ? FOLDED_HUGE_COUNT : FOLDED_STACK;
 }
 
+struct pfl_bytes pfl_take_folded_line(struct pfl_bytes *text)
+{
+    struct pfl_bytes line = {text->data, 0};
+    while (line.size < text->size && line.data[line.size] != '\n' && line.data[line.size] != '\r')
+        line.size++;
+    line.size += line.size < text->size && line.data[line.size] == '\r';
+    line.size += line.size < text->size && line.data[line.size] == '\n';
+    *text = (struct pfl_bytes){line.data + line.size, text->size - line.size};
+    return line;
+}
+
 enum folded_line_kind pfl_parse_folded_line(struct pfl_bytes text, struct folded_line *line)
 {
     text = trim(text);
@@ -76,14 +87,11 @@ bool pfl_seems_folded(struct pfl_bytes start)
 {
     if (!start.size || memchr(start.data, '\0', start.size))
         return false;
-    for (const uint8_t *at = start.data, *end = at + start.size; at < end;) {
-        const uint8_t *newline = memchr(at, '\n', (size_t)(end - at));
-        struct pfl_bytes text = {at, (size_t)((newline ? newline + 1 : end) - at)};
+    while (start.size) {
         struct folded_line line;
-        enum folded_line_kind kind = pfl_parse_folded_line(text, &line);
+        enum folded_line_kind kind = pfl_parse_folded_line(pfl_take_folded_line(&start), &line);
         if (kind != FOLDED_NOTHING)
             return seems_a_stack(&line, kind);
-        at += text.size;
     }
     return false;
 }

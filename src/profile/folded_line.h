@@ -18,6 +18,9 @@ struct folded_line {
     uint32_t millionths; /* rounded, but never to 0; so it may be a million */
 };
 
+/* Takes the first line off `text`, which is not empty. It ends with LF, CRLF or CR. */
+struct pfl_bytes pfl_take_folded_line(struct pfl_bytes *text);
+
 /* `text` may have a byte order mark and a line ending. */
 enum folded_line_kind pfl_parse_folded_line(struct pfl_bytes text, struct folded_line *line);
 

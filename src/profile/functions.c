@@ -25,8 +25,8 @@ static const char *intern_scratch(struct pfl_profile *profile)
     return pfl_profile_intern(profile, text ? text : "");
 }
 
-static const char *demangle(struct pfl_profile *profile, const char *linker_name,
-                            enum pfl_name_style style)
+const char *pfl_profile_demangle(struct pfl_profile *profile, const char *linker_name,
+                                 enum pfl_name_style style)
 {
     profile->scratch.size = 0;
     return pfl_demangle(linker_name, style, append_piece, &profile->scratch)
@@ -49,7 +49,7 @@ static const char *intern_without_clone_suffix(struct pfl_profile *profile, cons
 static void name_function(struct pfl_profile *profile, uint32_t index)
 {
     struct pfl_function *function = pfl_function_at(profile, index);
-    function->name = demangle(profile, function->linker_name, PFL_NAME_SHORT);
+    function->name = pfl_profile_demangle(profile, function->linker_name, PFL_NAME_SHORT);
     if (function->name == function->linker_name || profile->omits_parameters)
         return;
 
@@ -64,8 +64,8 @@ static void name_function(struct pfl_profile *profile, uint32_t index)
         return;
 
     /* A constructor's variants differ only to the linker. */
-    const char *full = demangle(profile, function->linker_name, PFL_NAME_FULL);
-    const char *first_full = demangle(profile, first->linker_name, PFL_NAME_FULL);
+    const char *full = pfl_profile_demangle(profile, function->linker_name, PFL_NAME_FULL);
+    const char *first_full = pfl_profile_demangle(profile, first->linker_name, PFL_NAME_FULL);
     if (full != first_full)
         first->name = first_full;
     function->name = full != first_full ? full : first->name;

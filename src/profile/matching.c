@@ -1,9 +1,9 @@
 /* Copies two profiles into one, so that a function is the same in both whatever a rebuild did to
  * its address, its parameters, its compiler's suffixes or the name of its binary. */
 #include "base/error.h"
-#include "binary/demangle.h"
 #include "profile/comparison.h"
 #include "profile/folded.h"
+#include "profile/lasting_name.h"
 
 #include <stdlib.h>
 
@@ -117,42 +117,6 @@ static const char *shared_module(struct matching *matching, const char *name)
     return use && use->sides == (1U << SIDE_COUNT) - 1 ? name : NULL;
 }
 
-static void append_piece(const char *piece, size_t size, void *buffer)
-{
-    pfl_buffer_add(buffer, piece, size);
-}
-
-static size_t size_without_clone_suffix(const char *name)
-{
-    static const char *const suffixes[] = {".constprop.", ".isra.", ".part.",  ".lto_priv.",
-                                           ".llvm.",      ".cold.", ".__uniq."};
-    for (const char *dot = strchr(name, '.'); dot; dot = strchr(dot + 1, '.')) {
-        for (size_t i = 0; i < PFL_COUNT(suffixes); i++) {
-            size_t size = strlen(suffixes[i]);
-            if (strncmp(dot, suffixes[i], size) == 0 && dot[size] >= '0' && dot[size] <= '9')
-                return (size_t)(dot - name);
-        }
-        if (strcmp(dot, ".cold") == 0)
-            return (size_t)(dot - name);
-    }
-    return strlen(name);
-}
-
-/* Whether `function->name` has parameters depends on the rest of its profile, so it will not do. */
-static const char *lasting_name(struct matching *matching, const struct pfl_function *function)
-{
-    struct pfl_buffer *name = &matching->name;
-    name->size = 0;
-    if (function->name == function->linker_name ||
-        !pfl_demangle(function->linker_name, PFL_NAME_SHORT, append_piece, name)) {
-        name->size = 0;
-        pfl_buffer_add(name, function->name, size_without_clone_suffix(function->name));
-    }
-    const char *text = pfl_buffer_text(name);
-    matching->joint->out_of_memory |= !text;
-    return text;
-}
-
 static void copy_frames(struct matching *matching, struct copy *copy)
 {
     struct pfl_profile *joint = matching->joint;
@@ -161,7 +125,8 @@ static void copy_frames(struct matching *matching, struct copy *copy)
         const char *module_name = function->name ? shared_module(matching, function->module_name)
                                                  : pfl_profile_intern(joint, function->module_name);
         copy->functions[i] = pfl_profile_add_function(
-            joint, module_name, function->name ? lasting_name(matching, function) : NULL);
+            joint, module_name,
+            function->name ? pfl_lasting_name(joint, &matching->name, function) : NULL);
     }
     for (size_t i = 0; i < copy->from->frames.count; i++) {
         struct pfl_profile_frame frame = *pfl_frame_at(copy->from, i);

@@ -81,6 +81,9 @@ uint32_t pfl_profile_add_row(struct pfl_profile *profile, const struct pfl_profi
 /* `linker_name` need not be interned. */
 uint32_t pfl_profile_add_function(struct pfl_profile *profile, const char *module_name,
                                   const char *linker_name);
+/* The interned name; or `linker_name` itself, if that is not mangled. */
+const char *pfl_profile_demangle(struct pfl_profile *profile, const char *linker_name,
+                                 enum pfl_name_style style);
 /* The frame "[truncated]". */
 uint32_t pfl_profile_add_cut(struct pfl_profile *profile, enum pfl_stack_end end);
 

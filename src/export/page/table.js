@@ -39,7 +39,7 @@ function comparedColumns(model, heading, amounts) {
     const format = (/** @type {number} */ size) => by === "share" ? formatShare(size) : model.formatWeight(size);
     /** @type {(side: "before" | "after") => Column} */
     const column = side => ({
-        heading: `${heading} ${side}`,
+        heading: side === "before" ? "Before" : "After",
         key: func => change(func)[side],
         cell: func => element("td", side === "before" ? "faint" : "", format(change(func)[side])),
     });

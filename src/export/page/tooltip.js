@@ -5,6 +5,12 @@ import {linesOf} from "./queries.js";
 
 const LONGEST_NAME_IN_TOOLTIP = 240;
 
+/** @param {string} path */
+function endOfPath(path) {
+    const parts = path.split("/"), start = Math.max(parts.lastIndexOf("..") + 1, parts.length - 3);
+    return (start > 1 ? "…/" : "") + parts.slice(start > 1 ? start : 0).join("/");
+}
+
 /** @param {import("./model.js").Model} model @param {import("./boxes.js").Box} box */
 export function describeBox(model, box) {
     const func = model.profile.functions[box.func], [line] = linesOf(model.shown, box.calls);
@@ -16,7 +22,7 @@ export function describeBox(model, box) {
     byId("tooltip").replaceChildren(
         element("h2", "", name.slice(0, 2 * LONGEST_NAME_IN_TOOLTIP)),
         box.parent ? originOf(func, box.isInlined) : "",
-        line ? element("p", "origin", line[0]) : "",
+        line ? element("p", "origin", endOfPath(line[0])) : "",
         figuresOf(model, figures),
         name === func.name ? "" : element("p", "origin", "Right click for the whole name"));
 }
