@@ -71,7 +71,7 @@ static int peek_at_preamble(struct pfl_reader *reader, struct pfl_input *input,
 {
     const struct pfl_window *window = &input->window;
     bool swap = reader->stream.swap;
-    int status = 1;
+    int status = pfl_input_need(input, 1, err);
     for (size_t at = 0; status > 0;) {
         size_t held = pfl_window_size(window) - at;
         uint64_t extent = pfl_record_extent(window->at + at, held, swap);
