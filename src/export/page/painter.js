@@ -9,7 +9,7 @@ import {changeOf} from "./noise.js";
  */
 
 export const ROW_HEIGHT = 21;
-const NARROWEST_BOX = 0.4;
+const NARROWEST_BOX = 0.75;
 const NARROWEST_LABELLED_BOX = 30;
 const LABEL_PADDING = 5;
 
