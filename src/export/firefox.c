@@ -135,10 +135,18 @@ static void add_libraries(struct firefox *firefox)
     pfl_fields_end(&fields);
 }
 
+static bool has_every_sample(const struct pfl_profile *profile)
+{
+    uint64_t count = 0;
+    for (size_t i = 0; i < profile->rows.count; i++)
+        count += pfl_row_at(profile, i)->samples;
+    return count == profile->samples.count;
+}
+
 int pfl_write_firefox(FILE *file, const struct pfl_profile *profile, enum pfl_packing packing,
                       struct pfl_error *err)
 {
-    if (profile->recordings.count != 1 || !(profile->options.detail & PFL_WITH_SAMPLES))
+    if (profile->recordings.count != 1 || !has_every_sample(profile))
         return pfl_fail(err, PFL_INVALID, "a Firefox profile needs the samples of one recording");
     /* Browsers take only one gzip member, so that is made from the whole text. */
     struct firefox firefox = {.profile = profile,

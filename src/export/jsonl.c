@@ -259,7 +259,8 @@ static int write_rows(struct jsonl *jsonl, FILE *file, struct pfl_error *err)
     }
     if (status < 0 && !pfl_is_damage(status))
         return status;
-    if (!pfl_namer_add_events(&jsonl->namer) || !pfl_namer_finish(&jsonl->namer))
+    if (jsonl->namer.sampler->resolver.out_of_memory || !pfl_namer_add_events(&jsonl->namer) ||
+        !pfl_namer_finish(&jsonl->namer))
         return pfl_fail_memory(err);
     return out->file ? pfl_buffer_flush(out, err) : pfl_write_gzip(file, out, err);
 }
