@@ -126,7 +126,7 @@ static bool describe_frame(struct tables *tables, struct frame *entry)
 static bool push_stack(struct tables *tables, const struct pfl_profile_stack *stack)
 {
     struct frame_key key = {stack->frame, 0};
-    if (stack->caller != PFL_NO_INDEX &&
+    if (stack->caller < tables->stacks.count &&
         pfl_frame_at(tables->firefox->profile, stack->frame)->is_inlined) {
         uint32_t outer = tables->stacks.items[stack->caller].frame;
         key.inline_depth = PFL_TABLE_AT(&tables->frames, struct frame, outer)->key.inline_depth + 1;

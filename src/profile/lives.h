@@ -16,8 +16,8 @@ struct pfl_lives {
     bool out_of_memory;
 };
 
-/* For the sampler's `observe`. */
-void pfl_lives_observe(void *lives, struct pfl_history *history, const struct pfl_record *record);
+/* For the sampler's `observe`, with a struct pfl_lives. */
+void pfl_lives_observe(void *context, struct pfl_history *history, const struct pfl_record *record);
 struct pfl_life pfl_lives_find(const struct pfl_lives *lives, const struct pfl_thread *thread);
 void pfl_lives_free(struct pfl_lives *lives);
 

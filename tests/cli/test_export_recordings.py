@@ -49,7 +49,8 @@ def by_event(weights):
 
 
 def build_id(recording):
-    return re.search(r"Build ID: (\w+)", run("readelf", "-n", recording.parent / "nested").stdout)[1]
+    notes = run("readelf", "-n", recording.parent / "nested").stdout
+    return re.search(r"Build ID: (\w+)", notes)[1]
 
 
 def test_totals_are_those_of_report(recorded):
