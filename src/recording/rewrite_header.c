@@ -77,7 +77,19 @@ static bool is_remade(const struct pfl_rewriter *rewriter, const struct pfl_feat
            !feature->sample_times.last;
 }
 
-/* Why a feature is not written, or NULL. */
+/* These say why a feature is not written, or give NULL. */
+
+static const char *objection_to_symbols(const struct pfl_rewriter *rewriter)
+{
+    if (!pfl_reader_embedded_symbols(rewriter->reader))
+        return "they are damaged";
+    if (rewriter->options.format == PFL_PIPE_FORMAT)
+        return "perf rejects them in a pipe";
+    return rewriter->options.compatible
+               ? "perf inject 6.1 crashes on them; --embed-symbols keeps them"
+               : NULL;
+}
+
 static const char *objection_to(const struct pfl_rewriter *rewriter,
                                 const struct pfl_feature *feature)
 {
@@ -94,22 +106,17 @@ int pfl_rewriter_carry_feature(struct pfl_rewriter *rewriter, uint32_t id, struc
     const struct pfl_feature *feature = pfl_reader_feature(rewriter->reader, id);
     if (!feature || is_remade(rewriter, feature))
         return 0;
-    if (pfl_is_embedded_section(id, feature->unknown)) {
-        bool is_damaged = !pfl_reader_embedded_symbols(rewriter->reader);
-        if (is_damaged || rewriter->options.format == PFL_PIPE_FORMAT) {
-            pfl_rewriter_notice(rewriter, "dropped the embedded symbols: %s",
-                                is_damaged ? "they are damaged" : "perf rejects them in a pipe");
-            return 0;
-        }
-    }
-    const char *objection = objection_to(rewriter, feature);
+    bool is_ours = pfl_is_embedded_section(id, feature->unknown);
+    const char *objection =
+        is_ours ? objection_to_symbols(rewriter) : objection_to(rewriter, feature);
     if (!objection) {
         int status = pfl_rewriter_refuse(set_feature(rewriter->writer, feature, err), err);
         if (status != PFL_UNSUPPORTED || !rewriter->options.compatible)
             return status;
         objection = err->detail;
     }
-    pfl_rewriter_notice(rewriter, "dropped %s: %s", pfl_feature_title(id).text, objection);
+    pfl_rewriter_notice(rewriter, "dropped %s: %s",
+                        is_ours ? "the embedded symbols" : pfl_feature_title(id).text, objection);
     return 0;
 }
 
