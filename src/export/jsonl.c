@@ -44,9 +44,11 @@ struct jsonl {
     bool out_of_memory;
 };
 
+/* A text has no data if memory ran out. */
 static void add_bytes(struct pfl_buffer *out, struct pfl_bytes text)
 {
-    pfl_buffer_add(out, text.data, text.size);
+    if (text.data)
+        pfl_buffer_add(out, text.data, text.size);
 }
 
 static struct pfl_bytes keep_draft(struct jsonl *jsonl)
