@@ -3,29 +3,34 @@
 
 /**
  * @typedef {import("./sums.js").Sums} Sums
- * @typedef {{shown: Sums, sides: Sums[], isBottomUp: boolean}} Forest
- *     `sides` is before and after in a comparison, and otherwise just `shown`.
+ * @typedef {object} Forest
+ * @property {Sums} shown
+ * @property {Sums[]} sides before and after in a comparison, and otherwise just `shown`
+ * @property {boolean} isBottomUp
+ * @property {(Box | null)[]} latest For each function, its newest box. A Map for each parent would
+ *     cost more than all else in a zoom.
  */
 
+/** @type {number[]} */
+const NO_LEAVES = [];
+
 export class Box {
-    /** @param {Forest} forest @param {Box | null} parent @param {number} func */
-    constructor(forest, parent, func) {
+    /** @param {Forest} forest @param {Box | null} parent @param {number} call @param {number} leaf */
+    constructor(forest, parent, call, leaf) {
         this.forest = forest;
         this.parent = parent;
-        this.func = func;
+        this.func = forest.shown.calls.func[call];
         this.weight = 0;
-        /** @type {number[]} */
-        this.calls = [];
-        /** @type {number[]} Bottom-up: for each of `calls`, the call below it that was sampled. */
-        this.leaves = [];
+        this.calls = [call];
+        /** Bottom-up: for each of `calls`, the call below it that was sampled. */
+        this.leaves = leaf ? [leaf] : NO_LEAVES;
         /** @type {Box[] | null} */
         this.knownChildren = null;
     }
 
-    /** @param {Forest} forest */
+    /** @param {Omit<Forest, "latest">} forest */
     static root(forest) {
-        const root = new Box(forest, null, forest.shown.calls.func[0]);
-        root.calls.push(0);
+        const root = new Box({...forest, latest: forest.shown.profile.functions.map(() => null)}, null, 0, 0);
         root.weight = forest.shown.all.weight;
         return root;
     }
@@ -33,50 +38,57 @@ export class Box {
     /** The heaviest first. */
     get children() {
         if (!this.knownChildren) {
-            /** @type {Map<number, Box>} */
-            const boxes = new Map();
+            /** @type {Box[]} */
+            const boxes = [];
             if (this.forest.isBottomUp)
                 this.addCallers(boxes);
             else
                 this.addCallees(boxes);
-            this.knownChildren = [...boxes.values()].filter(box => box.weight > 0)
-                .sort((a, b) => b.weight - a.weight || a.func - b.func);
+            if (boxes.length > 1)
+                boxes.sort((a, b) => b.weight - a.weight || a.func - b.func);
+            while (boxes.length && !boxes[boxes.length - 1].weight)
+                boxes.pop();
+            this.knownChildren = boxes;
         }
         return this.knownChildren;
     }
 
-    /** @param {Map<number, Box>} boxes @param {number} call @param {number} weight */
-    addCall(boxes, call, weight) {
-        const func = this.forest.shown.calls.func[call];
-        let box = boxes.get(func);
-        if (!box)
-            boxes.set(func, box = new Box(this.forest, this, func));
-        box.calls.push(call);
-        box.weight += weight;
-        return box;
+    /** @param {Box[]} boxes @param {number} call @param {number} leaf or 0, if not bottom-up */
+    addCall(boxes, call, leaf) {
+        const {shown: {calls, self, total}, latest} = this.forest;
+        let box = latest[calls.func[call]];
+        if (box && box.parent === this) {
+            box.calls.push(call);
+            if (leaf)
+                box.leaves.push(leaf);
+        } else {
+            box = latest[calls.func[call]] = new Box(this.forest, this, call, leaf);
+            boxes.push(box);
+        }
+        box.weight += leaf ? self.weight[leaf] : total.weight[call];
     }
 
-    /** @param {Map<number, Box>} boxes */
+    /** @param {Box[]} boxes */
     addCallees(boxes) {
-        const {calls: {firstChild, nextSibling}, total} = this.forest.shown;
+        const {firstChild, nextSibling} = this.forest.shown.calls;
         for (const call of this.calls) {
             for (let child = firstChild[call]; child; child = nextSibling[child])
-                this.addCall(boxes, child, total.weight[child]);
+                this.addCall(boxes, child, 0);
         }
     }
 
-    /** @param {Map<number, Box>} boxes */
+    /** @param {Box[]} boxes */
     addCallers(boxes) {
-        const {shown: {calls, self}, sides} = this.forest;
+        const {shown: {calls}, sides} = this.forest;
         const first = sides[0].self.samples, last = sides[sides.length - 1].self.samples;
         for (let leaf = 1; !this.parent && leaf < calls.count; leaf++) {
             if (first[leaf] || last[leaf])
-                this.addCall(boxes, leaf, self.weight[leaf]).leaves.push(leaf);
+                this.addCall(boxes, leaf, leaf);
         }
         this.leaves.forEach((leaf, i) => {
             const caller = calls.parent[this.calls[i]];
             if (caller)
-                this.addCall(boxes, caller, self.weight[leaf]).leaves.push(leaf);
+                this.addCall(boxes, caller, leaf);
         });
     }
 

@@ -62,18 +62,26 @@ function fitted(context, label, room) {
     return text;
 }
 
-/** @param {Model} model @param {import("./boxes.js").Box} box @param {boolean} isInlined */
-function colourOfBox(model, box, isInlined) {
-    if (model.matches)
-        return colourOfSearch(model.matches.functions[box.func]);
-    return model.profile.comparison
-        ? colourOfChange(changeOf(model.sides, sums => box.amountIn(sums))[model.by])
-        : colourOfCode(model.profile.functions[box.func], isInlined);
+/**
+ * @param {Model} model
+ * @returns {(box: import("./boxes.js").Box, isInlined: boolean) => string}
+ */
+function colouring({profile: {comparison, functions}, matches, sides, by}) {
+    if (matches)
+        return box => colourOfSearch(matches.functions[box.func]);
+    if (comparison)
+        return box => colourOfChange(changeOf(sides, sums => box.amountIn(sums))[by]);
+    const known = new Array(2 * functions.length);
+    return (box, isInlined) => {
+        const key = 2 * box.func + Number(isInlined);
+        return known[key] || (known[key] = colourOfCode(functions[box.func], isInlined));
+    };
 }
 
 /** @param {CanvasRenderingContext2D} context @param {Model} model @param {Place[]} places */
 export function paintBoxes(context, model, places) {
     const [line, faint, font] = ["line", "faint", "sans"].map(themeValue), {matches} = model;
+    const colourOf = colouring(model);
     const snap = (/** @type {number} */ x) => Math.round(x * devicePixelRatio) / devicePixelRatio;
     for (const {box, x, width, depth, rest} of places) {
         const y = depth * ROW_HEIGHT, left = snap(x), {isInlined} = box;
@@ -81,7 +89,7 @@ export function paintBoxes(context, model, places) {
             context.fillStyle = line;
             context.fillRect(rest[0], y + ROW_HEIGHT, rest[1] - 0.5, ROW_HEIGHT / 3);
         }
-        const colour = context.fillStyle = colourOfBox(model, box, isInlined);
+        const colour = context.fillStyle = colourOf(box, isInlined);
         if (width < 4) {
             context.fillRect(x, y, width * 0.8, ROW_HEIGHT - 1);
             continue;
