@@ -1,5 +1,5 @@
 # shellcheck shell=bash disable=SC2034
-# How the demo is compiled and recorded, both live and for the saved recording.
+# How the demo is compiled, and how perf makes its saved recording.
 
 # Without optimisation every function keeps its frame, leaves included.
 compile_flags=(-O0 -fno-omit-frame-pointer)
