@@ -20,8 +20,8 @@ struct destination {
     const char *path;
     int fd;
     bool is_new;
-    char real_path[PATH_MAX];                /* behind any links; set if there was a file before */
-    char old_path[PATH_MAX + sizeof ".old"]; /* set if that was moved */
+    /* Of an earlier recording: its path behind any links, and where it waits until ours begins. */
+    char real_path[PATH_MAX], aside_path[PATH_MAX + 32];
 };
 
 static bool is_standard_output(const char *path)
@@ -53,9 +53,9 @@ static int open_file(struct destination *to)
     if (is_there && S_ISREG(before.st_mode) && before.st_size) {
         if (!realpath(to->path, to->real_path))
             return say_system_failure("find", to->path);
-        snprintf(to->old_path, sizeof to->old_path, "%s.old", to->real_path);
-        if (rename(to->real_path, to->old_path) < 0) {
-            *to->old_path = '\0';
+        snprintf(to->aside_path, sizeof to->aside_path, "%s.old.%d", to->real_path, getpid());
+        if (rename(to->real_path, to->aside_path) < 0) {
+            *to->aside_path = '\0';
             return say_system_failure("keep the earlier", to->path);
         }
     }
@@ -70,10 +70,18 @@ static int open_file(struct destination *to)
 /* A recording that never began does not displace the one before it. */
 static void take_back(const struct destination *to)
 {
-    if (*to->old_path)
-        rename(to->old_path, to->real_path);
+    if (*to->aside_path)
+        rename(to->aside_path, to->real_path);
     else if (to->is_new)
         unlink(to->path);
+}
+
+static void keep_earlier(const struct destination *to)
+{
+    char old_path[sizeof to->aside_path];
+    snprintf(old_path, sizeof old_path, "%s.old", to->real_path);
+    if (*to->aside_path && rename(to->aside_path, old_path) < 0)
+        say("cannot replace %s, so the earlier recording is %s", old_path, to->aside_path);
 }
 
 static void say_totals(const struct recording *recording)
@@ -115,6 +123,7 @@ static int record(struct recording *recording, struct pfl_recorder *recorder,
         take_back(to);
         return status;
     }
+    keep_earlier(to);
     if (follow(&recording->live, recorder, &err) < 0)
         return say_failure(to->path, &err);
     recording->totals = pfl_recorder_totals(recorder);

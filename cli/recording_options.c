@@ -151,7 +151,7 @@ static error_t parse(int key, char *value, struct argp_state *state)
 const struct argp recording_options = {
     .options =
         (const struct argp_option[]){
-            {.doc = "What to record:"},
+            {.doc = "What to record:", .group = 2},
             {"freq", 'F', "HZ",
              .doc = "Samples a second, or max (999 with dwarf stacks, else 4000)"},
             {"count", 'c', "PERIOD", .doc = "Sample every so many events"},

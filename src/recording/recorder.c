@@ -173,9 +173,24 @@ static int follow(struct pfl_recorder *recorder, const struct pfl_record *record
     return resolver ? pfl_resolver_apply(resolver, record, err) : 0;
 }
 
+/* A process of the other word size has another. */
+static bool maps_our_vdso(const struct pfl_record *record)
+{
+    return record->type == PFL_RECORD_MMAP2 && strcmp(record->mmap.filename, "[vdso]") == 0 &&
+           (record->mmap.addr <= UINT32_MAX) == (sizeof(void *) == 4);
+}
+
 int pfl_recorder_make_up(struct pfl_recorder *recorder, const struct pfl_record *record,
                          struct pfl_error *err)
 {
+    /* Its id goes here: from one in the header, perf would look for it only in its own cache. */
+    struct pfl_record identified;
+    if (maps_our_vdso(record) && recorder->vdso_id.size) {
+        identified = *record;
+        identified.misc |= PFL_MISC_MMAP_BUILD_ID;
+        identified.mmap.build_id = recorder->vdso_id;
+        record = &identified;
+    }
     int status = follow(recorder, record, err);
     return status < 0 ? status : pfl_writer_add(recorder->writer, record, err);
 }
@@ -184,7 +199,7 @@ PFL_INLINE int write_record(struct pfl_recorder *recorder, const struct pfl_reco
                             struct pfl_error *err)
 {
     /* A loss may belong to no event, and then lacks the trailer that readers expect. */
-    if (PFL_UNLIKELY(record->type == PFL_RECORD_LOST && !record->attr))
+    if (PFL_UNLIKELY((record->type == PFL_RECORD_LOST && !record->attr) || maps_our_vdso(record)))
         return pfl_recorder_make_up(recorder, record, err);
     struct pfl_bytes bytes = record->bytes;
     int status = record->type == PFL_RECORD_SAMPLE ? 0 : follow(recorder, record, err);

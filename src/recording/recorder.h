@@ -22,6 +22,7 @@ struct pfl_recorder {
     struct pfl_writer *writer;
     struct pfl_embedder embedder; /* without a resolver, records pass as they are */
     struct pfl_file_ids file_ids;
+    struct pfl_build_id vdso_id;
     int64_t next_flush;
 };
 
@@ -41,7 +42,8 @@ int pfl_recorder_write_header(struct pfl_recorder *recorder, struct pfl_error *e
 
 typedef PFL_VECTOR(struct pfl_mmap) pfl_kernel_parts;
 
-/* Lists the kernel and its modules, and notes their build ids. free() the items in either case. */
+/* Lists the kernel and its modules, and notes their build ids and the vdso's. free() the items in
+ * either case. */
 int pfl_recorder_find_kernel(struct pfl_recorder *recorder, pfl_kernel_parts *parts,
                              struct pfl_error *err);
 
@@ -52,7 +54,7 @@ int pfl_recorder_describe_tasks(struct pfl_recorder *recorder, struct pfl_error 
 
 /* recorder.c */
 
-/* Writes a record of our own making. */
+/* Writes a record from its fields. */
 int pfl_recorder_make_up(struct pfl_recorder *recorder, const struct pfl_record *record,
                          struct pfl_error *err);
 

@@ -1,5 +1,6 @@
 /* Where the running kernel and its modules are, and which builds they are. */
 #include "binary/build_id.h"
+#include "binary/store.h"
 #include "recording/recorder.h"
 
 #include <stdlib.h>
@@ -76,9 +77,19 @@ static void cut_overlaps(pfl_kernel_parts *parts)
     }
 }
 
+static struct pfl_build_id find_vdso_id(void)
+{
+    struct pfl_store store = {0};
+    const struct pfl_elf_file *vdso = pfl_store_own_vdso(&store);
+    struct pfl_build_id id = pfl_build_id_cut(vdso ? vdso->build_id : (struct pfl_bytes){0});
+    pfl_store_free(&store);
+    return id;
+}
+
 int pfl_recorder_find_kernel(struct pfl_recorder *recorder, pfl_kernel_parts *parts,
                              struct pfl_error *err)
 {
+    recorder->vdso_id = find_vdso_id();
     if (!pfl_recorder_sees_kernel(recorder))
         return 0;
     char *modules = NULL;
