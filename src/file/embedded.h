@@ -58,6 +58,7 @@ struct embedded_code {
 
 struct pfl_embedded {
     struct pfl_pool strings;
+/* NOLINTNEXTLINE(bugprone-macro-parentheses): it declares a member. */
 #define EMBEDDED_MEMBER(name, type) PFL_VECTOR(type) name;
     EMBEDDED_TABLES(EMBEDDED_MEMBER)
 #undef EMBEDDED_MEMBER

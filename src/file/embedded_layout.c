@@ -154,7 +154,7 @@ int pfl_embedded_decode(struct pfl_embedded *section, struct pfl_bytes bytes, st
                  bytes.size >= least_section_size(header.body_size) && header.body_size < SIZE_MAX);
     int status = pfl_wire_error(&wire, subject, err);
     if (status == 0 && header.version <= PFL_EMBEDDED_VERSION) {
-        uint8_t *body = malloc((size_t)header.body_size + 1);
+        uint8_t *body = malloc(PFL_MAX((size_t)header.body_size, 1));
         status = body ? decode_body(section, &header, body, err) : pfl_fail_memory(err);
         free(body);
     }

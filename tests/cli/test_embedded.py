@@ -51,8 +51,7 @@ def carrier(needs_perf, tmp_path_factory):
     program = compile_program(FIXTURES / "embedded/carrier.c", folder / "carrier", "-O2", "-g",
                               "-fcf-protection=none")
     plain = perf_record(folder / "perf.data", "-e", "cpu-clock", "-F", "2000", "--call-graph",
-                        "dwarf,16384", "--no-buildid-cache", program,
-                        env={"PATH": os.environ["PATH"], "SECRET": SECRET.decode()})
+                        "dwarf,16384", "--no-buildid-cache", program, input=SECRET.decode())
     pid = dump("--type", "sample", plain)[0]["pid"]
     yield SimpleNamespace(program=program, plain=plain, embedded=embed(plain), pid=pid)
     Path(f"/tmp/perf-{pid}.map").unlink()
