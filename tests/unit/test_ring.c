@@ -1,0 +1,109 @@
+/* Single rings, and what the simulated kernel refuses. */
+#include "live_testing.h"
+
+#include <errno.h>
+
+static struct pfl_ring *open_ring(struct pfl_simulator *simulator, struct pfl_attr attr,
+                                  size_t aux_size, struct pfl_error *err)
+{
+    struct pfl_ring_options options = {sizeof options, pfl_simulator_kernel(simulator), 4096,
+                                       .aux_size = aux_size};
+    return pfl_ring_open(&attr, 1, SUBJECT_PID, -1, &options, err);
+}
+
+static const struct pfl_attr tick_attr = {.type = PFL_TYPE_TRACEPOINT,
+                                          .config = TICK_ID,
+                                          .sample_period = 1,
+                                          .sample_type = PFL_SAMPLE_RAW,
+                                          .read_format = PFL_FORMAT_LOST};
+
+static void records_wrap_and_losses_are_counted(void **state)
+{
+    (void)state;
+    struct pfl_simulator *simulator = simulator_with_tick((struct pfl_simulator_options){0});
+    struct pfl_ring *ring = open_ring(simulator, tick_attr, 0, NULL);
+    const struct pfl_record *record;
+    for (uint32_t i = 0; i < 1000; i++) {
+        tick(simulator, 0, SUBJECT_PID, 0, i);
+        assert_int_equal(pfl_ring_wait(ring, -1, NULL), PFL_RING_READY);
+        assert_int_equal(pfl_ring_next(ring, &record, NULL), 1);
+        assert_int_equal(number_of(record), i);
+    }
+    assert_int_equal(pfl_ring_wait(ring, MS, NULL), PFL_RING_EMPTY);
+    for (uint32_t i = 0; i < 5000; i++)
+        tick(simulator, 0, SUBJECT_PID, 0, i);
+    uint64_t count;
+    assert_int_equal(pfl_ring_lost(ring, &count, NULL), 0);
+    while (pfl_ring_next(ring, &record, NULL) > 0)
+        count++;
+    assert_int_equal(count, 5000);
+    pfl_simulator_end_task(simulator, SUBJECT_PID);
+    assert_int_equal(pfl_ring_wait(ring, -1, NULL), PFL_RING_ENDED);
+    pfl_ring_close(ring);
+    free_simulator(simulator);
+}
+
+static void a_trace_comes_whole_through_the_aux_ring(void **state)
+{
+    (void)state;
+    struct pfl_simulator *simulator = simulator_with_tick((struct pfl_simulator_options){0});
+    struct pfl_ring *ring =
+        open_ring(simulator, (struct pfl_attr){.type = PFL_SIMULATED_TRACER}, 4096, NULL);
+    static uint8_t trace[300000];
+    random_fill(&(struct random){1}, trace, sizeof trace);
+    const struct pfl_record *record;
+    uint64_t taken = 0, offset;
+    for (size_t at = 0; at < sizeof trace; at += 3000) {
+        pfl_simulator_trace(simulator, 0, SUBJECT_PID, (struct pfl_bytes){trace + at, 3000}, NULL);
+        assert_int_equal(pfl_ring_next(ring, &record, NULL), 1);
+        assert_int_equal(record->aux.aux_offset, at);
+        for (struct pfl_bytes part; (part = pfl_ring_next_aux(ring, &offset)).size;) {
+            assert_int_equal(offset, taken);
+            assert_memory_equal(part.data, trace + taken, part.size);
+            taken += part.size;
+        }
+    }
+    assert_int_equal(taken, sizeof trace);
+    pfl_simulator_trace(simulator, 0, SUBJECT_PID, (struct pfl_bytes){trace, sizeof trace}, NULL);
+    assert_int_equal(pfl_ring_next(ring, &record, NULL), 1);
+    assert_int_equal(record->aux.flags, PFL_AUX_TRUNCATED);
+    pfl_ring_close(ring);
+    free_simulator(simulator);
+}
+
+static void the_simulator_refuses_what_linux_does(void **state)
+{
+    (void)state;
+    struct pfl_attr inherited = tick_attr;
+    inherited.inherit = true;
+    const struct {
+        struct pfl_simulator_options machine;
+        struct pfl_attr attr;
+        size_t aux_size;
+        int os_errno;
+    } cases[] = {
+        {{.unprivileged = true}, tick_attr, 0, EACCES},
+        {{.no_pmu = true}, {.type = PFL_TYPE_HARDWARE}, 0, ENOENT},
+        {{.locked_memory = 4096}, tick_attr, 0, EPERM},
+        {{.no_lost_counts = true}, tick_attr, 0, EINVAL},
+        {{0}, inherited, 0, EINVAL},
+        {{0}, tick_attr, 4096, EOPNOTSUPP},
+    };
+    for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {
+        struct pfl_simulator *simulator = simulator_with_tick(cases[i].machine);
+        struct pfl_error err;
+        assert_null(open_ring(simulator, cases[i].attr, cases[i].aux_size, &err));
+        assert_int_equal(err.os_errno, cases[i].os_errno);
+        free_simulator(simulator);
+    }
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(records_wrap_and_losses_are_counted),
+        cmocka_unit_test(a_trace_comes_whole_through_the_aux_ring),
+        cmocka_unit_test(the_simulator_refuses_what_linux_does),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
