@@ -9,6 +9,7 @@ import peers
 from shell import BENCH, Command, PrivateShell, progress, require
 
 SMOKE_SCALE = 0.005
+SYSCALL_EVENTS = "raw_syscalls:sys_enter,raw_syscalls:sys_exit,syscalls:sys_enter_write"
 
 UNIT_SOURCE = """\
 #include <stdlib.h>
@@ -73,14 +74,19 @@ class Inputs:
     def tiny(self, record: Command) -> Command:
         return [*record, *shlex.split("-e cpu-clock -F 1000 -g"), *self.workload(0.2)]
 
+    def with_tracefs(self) -> Command:
+        prefix = [require("unshare"), "--mount", "sh", "-c",
+                  'mountpoint -q "$0" || mount -t tracefs tracefs "$0" && exec "$@"',
+                  "/sys/kernel/tracing"]
+        self.shell.skip_unless_runs([*prefix, "true"], "mounting tracefs is not permitted")
+        return prefix
+
+    def syscall_workload(self) -> Command:
+        return ["dd", "if=/dev/zero", "of=/dev/null", "bs=1",
+                f"count={round(1_000_000 * self.scale)}"]
+
     def syscalls(self, record: Command) -> Command:
-        with_tracefs = [require("unshare"), "--mount", "sh", "-c",
-                        'mountpoint -q "$0" || mount -t tracefs tracefs "$0" && exec "$@"',
-                        "/sys/kernel/tracing"]
-        self.shell.skip_unless_runs([*with_tracefs, "true"], "mounting tracefs is not permitted")
-        events = "raw_syscalls:sys_enter,raw_syscalls:sys_exit,syscalls:sys_enter_write"
-        return [*with_tracefs, *record, "-e", events, "dd", "if=/dev/zero", "of=/dev/null",
-                "bs=1", f"count={round(1_000_000 * self.scale)}"]
+        return [*self.with_tracefs(), *record, "-e", SYSCALL_EVENTS, *self.syscall_workload()]
 
     def build(self, record: Command) -> Command:
         project = self.folder / "project"

@@ -15,6 +15,7 @@ from pathlib import Path
 from counters import COUNTER_EVENTS, COUNTER_READ, MOST_OVERHEAD, read_nanoseconds
 from inputs import RECIPES, SMOKE_SCALE, Inputs
 from jobs import DUMP, FLOOR, FOLD, FOLD_NO_INLINE, INFO, LIBRARY, REPORT, Job
+from monitoring import MONITOR_TARGETS, our_cost, perf_cost
 from rewriting import REWRITE
 from scripting import SCRIPT, SCRIPT_NO_INLINE
 from shell import BUILD, Failure, Skip, progress
@@ -97,6 +98,13 @@ class Benchmark:
         return [f"{ours:.0f} ns", f"{bare:.0f} ns", f"{overhead:+.1%}", f"{MOST_OVERHEAD:+.0%}",
                 self.verdict(overhead <= MOST_OVERHEAD)]
 
+    def monitor(self, row: Row, _: Path) -> list[str]:
+        ours, theirs = our_cost(self.inputs, row.job), perf_cost(self.inputs)
+        ratio = theirs.nanoseconds / max(ours.nanoseconds, 1)
+        return [f"{ours.nanoseconds:.0f} ns", f"{theirs.nanoseconds:.0f} ns", f"{ratio:.1f}x",
+                f"{row.target}x", "yes" if ours.is_whole else "NO",
+                self.verdict(ours.is_whole and ratio >= (row.target or 0))]
+
     def cells(self, table: Table, row: Row) -> list[str]:
         blanks = [""] * len(table.columns)
         try:
@@ -134,6 +142,9 @@ TABLES = [
            for name, target in targets.items()], Benchmark.speed),
     Table("Memory", ["Peak RSS", "Limit"],
           [Row(job, name, None) for job in MEMORY_JOBS for name in RECIPES], Benchmark.memory),
+    Table("Live", ["CPU per event", "perf record, perf script", "Ratio", "Target", "All in order"],
+          [Row(job, "syscalls", target) for job, target in MONITOR_TARGETS], Benchmark.monitor,
+          reads_recordings=False),
     Table("Counters", ["perflens", "read(2)", "Overhead", "Limit"],
           [Row(COUNTER_READ, event, None) for event in COUNTER_EVENTS], Benchmark.counter,
           reads_recordings=False),
