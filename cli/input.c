@@ -10,16 +10,21 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
+bool input_add_path(struct input *input, const char *path)
+{
+    const char **paths = reallocarray(input->paths, input->path_count + 1, sizeof *paths);
+    if (paths) {
+        paths[input->path_count++] = path;
+        input->paths = paths;
+    }
+    return paths;
+}
+
 static error_t add_path(struct input *input, const char *path, const struct argp_state *state)
 {
     if (input->path_count && !input->takes_many)
         argp_error(state, "this command reads one recording, and \"%s\" is a second", path);
-    const char **paths = reallocarray(input->paths, input->path_count + 1, sizeof *paths);
-    if (!paths)
-        return ENOMEM;
-    paths[input->path_count++] = path;
-    input->paths = paths;
-    return 0;
+    return input_add_path(input, path) ? 0 : ENOMEM;
 }
 
 static error_t parse_input(int key, char *value, struct argp_state *state)

@@ -21,6 +21,9 @@ extern const struct argp input_options;
 /* --event, --pid, --tid, --comm, --cpu and --time. */
 extern const struct argp filter_options;
 
+/* In place of parsing. False if memory runs out. */
+bool input_add_path(struct input *input, const char *path);
+
 /* For messages. */
 const char *input_name(const struct input *input, size_t index);
 

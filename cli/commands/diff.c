@@ -1,6 +1,7 @@
 #include "analysis.h"
 #include "flame_output.h"
 #include "messages.h"
+#include "view.h"
 
 enum {
     OPTION_CHILDREN = FIRST_LONG_OPTION,
@@ -149,6 +150,7 @@ static int run(int argc, char **argv)
                     (struct option_group[]){{&options, &diff},
                                             {&notation_options, &diff.table.notation},
                                             {&flame_output_options, &diff.flame},
+                                            {&view_options, &analysis->profile.view},
                                             ANALYSIS_GROUPS(analysis)});
     if (diff.is_graph || diff.comparison.children)
         analysis->profile.detail |= PFL_WITH_STACKS;
