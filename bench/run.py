@@ -13,6 +13,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from counters import COUNTER_EVENTS, COUNTER_READ, MOST_OVERHEAD, read_nanoseconds
+from exporting import FIREFOX, JSONL, NEAR_FOLD, PPROF
 from inputs import RECIPES, SMOKE_SCALE, Inputs
 from jobs import DUMP, FLOOR, FOLD, FOLD_NO_INLINE, INFO, LIBRARY, REPORT, Job
 from monitoring import MONITOR_TARGETS, our_cost, perf_cost
@@ -33,9 +34,12 @@ SPEED_TARGETS: list[tuple[Job, dict[str, float | None]]] = [
     (FOLD, {"stacks": 5, "chains": 2, "build": 2, "tiny": 2}),
     (SCRIPT_NO_INLINE, {"chains": 10, "syscalls": 4, "stacks": 2, "build": 2, "tiny": 2}),
     (SCRIPT, {"stacks": 2}),
+    (FIREFOX, {"chains": 3, "build": 2, "tiny": 2}),
+    (PPROF, dict.fromkeys(["chains", "stacks", "build", "tiny"], NEAR_FOLD)),
+    (JSONL, {"chains": None, "syscalls": None}),
     (REWRITE, {"chains": 2, "syscalls": 2, "build": 2, "tiny": 2}),
 ]
-MEMORY_JOBS = [INFO, DUMP, REPORT, FOLD, SCRIPT, REWRITE]
+MEMORY_JOBS = [INFO, DUMP, REPORT, FOLD, SCRIPT, JSONL, REWRITE]
 
 
 @dataclass(frozen=True)
