@@ -4,6 +4,7 @@
 #include "recording/recorder.h"
 
 #include <stdlib.h>
+#include <sys/utsname.h>
 
 /* The id goes into the header under `name`. An MMAP record is written without it. */
 static bool add_part(struct pfl_recorder *recorder, pfl_kernel_parts *parts, struct pfl_mmap part,
@@ -42,8 +43,55 @@ static struct pfl_mmap find_image(void)
     return image;
 }
 
+/* The installed modules: by the id of each one's name, its file. */
+struct module_files {
+    struct pfl_pool names;
+    PFL_VECTOR(const char *) paths;
+    const char *folder;
+};
+
+/* A line of modules.dep: "kernel/sound/snd-hda.ko.xz: kernel/sound/snd.ko.xz". */
+static bool add_module_file(struct module_files *files, char *line)
+{
+    const char *path = strsep(&line, ":"), *slash = strrchr(path, '/');
+    const char *file = slash ? slash + 1 : path;
+    char name[64];
+    size_t length = PFL_MIN(strcspn(file, "."), sizeof name);
+    for (size_t i = 0; i < length; i++)
+        name[i] = (char)(file[i] == '-' ? '_' : file[i]);
+    int32_t id = pfl_pool_intern(&files->names, name, length);
+    return id >= 0 && ((size_t)id < files->paths.count || PFL_VECTOR_PUSH(&files->paths, path));
+}
+
+static bool find_module_files(struct pfl_event_list *list, struct module_files *files)
+{
+    struct utsname host;
+    uname(&host);
+    char *text = NULL;
+    files->folder = pfl_arena_format(&list->arena, "/lib/modules/%s", host.release);
+    bool has_room = files->folder &&
+                    pfl_event_list_read(list, &text, "%s/modules.dep", files->folder) != -ENOMEM;
+    while (has_room && text)
+        has_room = add_module_file(files, strsep(&text, "\n"));
+    return has_room;
+}
+
+/* perf takes a module's names from its file. NULL if memory runs out. */
+static const char *module_path(struct pfl_arena *arena, struct module_files *files,
+                               const char *name)
+{
+    int32_t id = pfl_pool_intern(&files->names, name, strlen(name));
+    if (id < 0)
+        return NULL;
+    if ((size_t)id >= files->paths.count)
+        return pfl_arena_format(arena, "[%s]", name);
+    const char *path = files->paths.items[id];
+    return *path == '/' ? path : pfl_arena_format(arena, "%s/%s", files->folder, path);
+}
+
 /* A line of /proc/modules: "ext4 983040 1 jbd2, Live 0xffffffffc0a12000 (E)". */
-static bool add_module(struct pfl_recorder *recorder, pfl_kernel_parts *parts, char *line)
+static bool add_module(struct pfl_recorder *recorder, pfl_kernel_parts *parts,
+                       struct module_files *files, char *line)
 {
     struct pfl_arena *arena = &recorder->list->arena;
     const char *name = strsep(&line, " "), *address = line ? strstr(line, " 0x") : NULL;
@@ -53,11 +101,26 @@ static bool add_module(struct pfl_recorder *recorder, pfl_kernel_parts *parts, c
         .pid = PFL_NO_ID,
         .addr = strtoull(address, NULL, 16),
         .len = strtoull(line, NULL, 10),
-        .filename = pfl_arena_format(arena, "[%s]", name),
+        .filename = module_path(arena, files, name),
     };
     return module.filename &&
            add_part(recorder, parts, module, module.filename,
                     pfl_arena_format(arena, "/sys/module/%s/notes/.note.gnu.build-id", name));
+}
+
+static bool add_modules(struct pfl_recorder *recorder, pfl_kernel_parts *parts)
+{
+    char *text;
+    int result = pfl_event_list_read_path(recorder->list, &text, "/proc/modules");
+    if (result < 0 || !*text)
+        return result != -ENOMEM;
+    struct module_files files = {0};
+    bool has_room = find_module_files(recorder->list, &files);
+    while (has_room && text)
+        has_room = add_module(recorder, parts, &files, strsep(&text, "\n"));
+    pfl_pool_free(&files.names);
+    free(files.paths.items);
+    return has_room;
 }
 
 static int compare_starts(const void *a, const void *b)
@@ -92,12 +155,9 @@ int pfl_recorder_find_kernel(struct pfl_recorder *recorder, pfl_kernel_parts *pa
     recorder->vdso_id = find_vdso_id();
     if (!pfl_recorder_sees_kernel(recorder))
         return 0;
-    char *modules = NULL;
     bool has_room =
         add_part(recorder, parts, find_image(), "[kernel.kallsyms]", "/sys/kernel/notes") &&
-        pfl_event_list_read_path(recorder->list, &modules, "/proc/modules") != -ENOMEM;
-    while (has_room && modules)
-        has_room = add_module(recorder, parts, strsep(&modules, "\n"));
+        add_modules(recorder, parts);
     cut_overlaps(parts);
     return has_room ? 0 : pfl_fail_memory(err);
 }

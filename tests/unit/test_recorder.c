@@ -3,6 +3,7 @@
 
 #include <stdio.h>
 #include <string.h>
+#include <sys/utsname.h>
 
 #define PMUS "/sys/bus/event_source/devices/"
 
@@ -138,15 +139,21 @@ static void test_modules_are_mapped_without_overlap(void **state)
 {
     struct session *session = *state;
     set_file(session, "/proc/modules",
-             "late 4096 0 - Live 0xffffffffc0002000 (E)\n"
+             "late_one 4096 0 - Live 0xffffffffc0002000 (E)\n"
              "early 65536 1 late, Live 0xffffffffc0000000\n");
+    struct utsname host;
+    uname(&host);
+    char list[128], file[128];
+    snprintf(list, sizeof list, "/lib/modules/%s/modules.dep", host.release);
+    snprintf(file, sizeof file, "/lib/modules/%s/kernel/late-one.ko.xz", host.release);
+    set_file(session, list, "kernel/other.ko:\nkernel/late-one.ko.xz: kernel/other.ko\n");
     begin(session, "test:tick", (struct pfl_recorder_options){0});
     finish_and_read(session);
     uint64_t early = 0, late = 0;
     for (const struct pfl_record *record; pfl_reader_next(session->reader, &record, NULL) > 0;) {
         if (record->type == PFL_RECORD_MMAP && strcmp(record->mmap.filename, "[early]") == 0)
             early = record->mmap.len;
-        if (record->type == PFL_RECORD_MMAP && strcmp(record->mmap.filename, "[late]") == 0)
+        if (record->type == PFL_RECORD_MMAP && strcmp(record->mmap.filename, file) == 0)
             late = record->mmap.len;
     }
     assert_int_equal(early, 0x2000);

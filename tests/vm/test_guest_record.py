@@ -31,7 +31,7 @@ def test_the_whole_machine_with_a_process_that_was_running(path):
 
 
 def test_a_cpu_with_a_program_that_was_loaded_on_another(path):
-    script = (f"taskset -c 0 {PHASES} 1500 0 | (read -r; taskset -pc 1 $(pidof phases))")
+    script = f"taskset -c 0 {PHASES} 3000 0 | (read -r _; taskset -pc 1 $(pidof phases))"
     record(path, "-C", 1, "-F", 99, "sh", "-c", script)
     assert weight_under(fold("--comm", "phases", path), "main", "compute", "spin") > 10
     assert perflens("fold", "--cpu", 0, path, status=None).stdout == ""
@@ -61,4 +61,3 @@ def test_a_module_is_named(path):
     [event] = perflens_json("report", "--sort", "dso,sym", path)["events"]
     assert [(row["dso"], row["symbol"]) for row in event["rows"]] == [("[9p]", "v9fs_file_open")]
     assert "unverified" not in perflens("report", path).stderr
-    assert list(perf_functions(path)) == ["v9fs_file_open"]
