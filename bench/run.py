@@ -14,6 +14,8 @@ from pathlib import Path
 
 from counters import COUNTER_EVENTS, COUNTER_READ, MOST_OVERHEAD, read_nanoseconds
 from exporting import FIREFOX, JSONL, NEAR_FOLD, PPROF
+from flames import (FLAME, LARGEST_PAGE_MB, LONGEST_OPENING_MS, LONGEST_ZOOM_MS, measure_page,
+                    write_many_stacks)
 from inputs import RECIPES, SMOKE_SCALE, Inputs
 from jobs import DUMP, FLOOR, FOLD, FOLD_NO_INLINE, INFO, LIBRARY, REPORT, Job
 from monitoring import MONITOR_TARGETS, our_cost, perf_cost
@@ -32,6 +34,7 @@ SPEED_TARGETS: list[tuple[Job, dict[str, float | None]]] = [
     (REPORT, {"chains": 5, "syscalls": 10, "build": 2, "tiny": 2}),
     (FOLD_NO_INLINE, {"chains": 8, "stacks": 3, "build": 2, "tiny": 2}),
     (FOLD, {"stacks": 5, "chains": 2, "build": 2, "tiny": 2}),
+    (FLAME, {"chains": NEAR_FOLD}),
     (SCRIPT_NO_INLINE, {"chains": 10, "syscalls": 4, "stacks": 2, "build": 2, "tiny": 2}),
     (SCRIPT, {"stacks": 2}),
     (FIREFOX, {"chains": 3, "build": 2, "tiny": 2}),
@@ -96,6 +99,15 @@ class Benchmark:
         return [f"{peak:.1f} MiB", f"{MEMORY_LIMIT_MIB} MiB",
                 self.verdict(peak <= MEMORY_LIMIT_MIB)]
 
+    def page(self, row: Row, _: Path) -> list[str]:
+        profile = (self.inputs.get(row.input) if row.input in RECIPES else write_many_stacks(
+            self.inputs.folder / "many.folded", 1000 if self.smoke else 100_000))
+        size, opening, zoom = measure_page(self.shell, profile, 1 if self.smoke else RUNS)
+        return [f"{size:.1f} MB", f"{opening:.0f} ms", f"{zoom:.0f} ms",
+                f"{LARGEST_PAGE_MB} MB, {LONGEST_OPENING_MS} ms, {LONGEST_ZOOM_MS} ms",
+                self.verdict(size < LARGEST_PAGE_MB and opening <= LONGEST_OPENING_MS
+                             and zoom <= LONGEST_ZOOM_MS)]
+
     def counter(self, row: Row, _: Path) -> list[str]:
         ours, bare = read_nanoseconds(self.shell, row.input)
         overhead = ours / bare - 1
@@ -148,6 +160,9 @@ TABLES = [
           [Row(job, name, None) for job in MEMORY_JOBS for name in RECIPES], Benchmark.memory),
     Table("Live", ["CPU per event", "perf record, perf script", "Ratio", "Target", "All in order"],
           [Row(job, "syscalls", target) for job, target in MONITOR_TARGETS], Benchmark.monitor,
+          reads_recordings=False),
+    Table("Page", ["Size", "Opening", "Slowest zoom", "Limits"],
+          [Row(FLAME, name, None) for name in ["chains", "100,000 stacks"]], Benchmark.page,
           reads_recordings=False),
     Table("Counters", ["perflens", "read(2)", "Overhead", "Limit"],
           [Row(COUNTER_READ, event, None) for event in COUNTER_EVENTS], Benchmark.counter,
