@@ -17,7 +17,7 @@ ESLINT = NODE_PATH=/usr/share/nodejs eslint
 CLANG_TIDY = clang-tidy --quiet -p build/lint --extra-arg=-fno-caret-diagnostics
 
 # What could not be installed may be there under another name, so the step that needs it decides.
-install_packages = @scripts/install-packages $@ || echo "Trying with what this machine has."
+install_packages = @scripts/install-packages $@ $1 || echo "Trying with what this machine has."
 configure = cmake -S . -B $1 $2 $(CMAKE_FLAGS)
 compile = MAKEFLAGS=--no-print-directory cmake --build $1 --parallel $(JOBS)
 
@@ -40,13 +40,13 @@ test-vm: ## Run the tests that need a whole machine, in a QEMU guest
 	$(call compile,$(BUILD))
 	scripts/run-vm-tests $(BUILD)
 
-demo: ## Record a small program and show where its time went
+demo: ## Record a small program, show where its time went, and draw its flame graph
 	$(install_packages)
 	@$(MAKE) --no-print-directory all
 	@examples/demo/run
 
 bench: ## Measure against perf and other peers; BENCH_FLAGS=--help lists the options
-	$(install_packages)
+	$(call install_packages,$(if $(filter --smoke,$(BENCH_FLAGS)),,bench-large))
 	@$(MAKE) --no-print-directory all
 	$(call compile,build) --target bench_programs
 	python3 bench/run.py $(BENCH_FLAGS)

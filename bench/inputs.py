@@ -6,7 +6,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 import peers
-from shell import BENCH, Command, PrivateShell, progress, require
+from shell import BENCH, Command, PrivateShell, Skip, progress, require
 
 SMOKE_SCALE = 0.005
 SYSCALL_EVENTS = "raw_syscalls:sys_enter,raw_syscalls:sys_exit,syscalls:sys_enter_write"
@@ -98,6 +98,16 @@ class Inputs:
         return [*record, *shlex.split("-e cpu-clock -F 4000 -g"),
                 "make", "-C", project, "--always-make", "--jobs=4", "CFLAGS=-O2"]
 
+    def large(self, record: Command) -> Command:
+        """The JVM's compiler at work: libjvm.so has over 100 MB of debug information."""
+        if self.scale < 1:
+            raise Skip("it has no small form")
+        java = next(Path("/usr/lib/jvm").glob("java-17-openjdk-*/bin/java"), None)
+        if not java or not Path("/usr/share/doc/openjdk-17-dbg").exists():
+            raise Skip("openjdk-17-dbg is not installed")
+        return [*record, *shlex.split("-e cpu-clock -F 4000 --call-graph dwarf"), java,
+                *shlex.split("-Xshare:off -Xcomp -XX:-TieredCompilation -version")]
+
 
 # Each recipe completes a `perf record` command line.
 RECIPES: dict[str, Callable[[Inputs, Command], Command]] = {
@@ -106,4 +116,5 @@ RECIPES: dict[str, Callable[[Inputs, Command], Command]] = {
     "syscalls": Inputs.syscalls,
     "build": Inputs.build,
     "tiny": Inputs.tiny,
+    "large": Inputs.large,
 }

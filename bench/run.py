@@ -17,8 +17,9 @@ from exporting import FIREFOX, JSONL, NEAR_FOLD, PPROF
 from flames import (FLAME, LARGEST_PAGE_MB, LONGEST_OPENING_MS, LONGEST_ZOOM_MS, measure_page,
                     write_many_stacks)
 from inputs import RECIPES, SMOKE_SCALE, Inputs
-from jobs import DUMP, FLOOR, FOLD, FOLD_NO_INLINE, INFO, LIBRARY, REPORT, Job
+from jobs import DUMP, FLOOR, FOLD, FOLD_NO_INLINE, HOTSPOT, INFO, LIBRARY, REPORT, Job
 from monitoring import MONITOR_TARGETS, our_cost, perf_cost
+from recording import RECORDING_ROWS, measure_recording
 from rewriting import REWRITE
 from scripting import SCRIPT, SCRIPT_NO_INLINE
 from shell import BUILD, Failure, Skip, progress
@@ -33,7 +34,7 @@ SPEED_TARGETS: list[tuple[Job, dict[str, float | None]]] = [
     (INFO, {"chains": 2, "syscalls": 3, "build": 2, "tiny": 2}),
     (REPORT, {"chains": 5, "syscalls": 10, "build": 2, "tiny": 2}),
     (FOLD_NO_INLINE, {"chains": 8, "stacks": 3, "build": 2, "tiny": 2}),
-    (FOLD, {"stacks": 5, "chains": 2, "build": 2, "tiny": 2}),
+    (FOLD, {"stacks": 5, "chains": 2, "large": 2, "build": 2, "tiny": 2}),
     (FLAME, {"chains": NEAR_FOLD}),
     (SCRIPT_NO_INLINE, {"chains": 10, "syscalls": 4, "stacks": 2, "build": 2, "tiny": 2}),
     (SCRIPT, {"stacks": 2}),
@@ -121,6 +122,16 @@ class Benchmark:
                 f"{row.target}x", "yes" if ours.is_whole else "NO",
                 self.verdict(ours.is_whole and ratio >= (row.target or 0))]
 
+    def recording(self, row: Row, _: Path) -> list[str]:
+        result = measure_recording(self.inputs, row.job, row.input)
+        return [result.ours, result.peer, result.theirs, result.ratio, result.target,
+                self.verdict(result.is_met)]
+
+    def large_memory(self, row: Row, recording: Path) -> list[str]:
+        ours = self.shell.peak_rss_mib(row.job.command(recording))
+        theirs = self.shell.peak_rss_mib(HOTSPOT.command(recording))
+        return [f"{ours:.0f} MiB", f"{theirs:.0f} MiB", self.verdict(ours <= theirs)]
+
     def cells(self, table: Table, row: Row) -> list[str]:
         blanks = [""] * len(table.columns)
         try:
@@ -157,7 +168,13 @@ TABLES = [
           [Row(job, name, target) for job, targets in SPEED_TARGETS
            for name, target in targets.items()], Benchmark.speed),
     Table("Memory", ["Peak RSS", "Limit"],
-          [Row(job, name, None) for job in MEMORY_JOBS for name in RECIPES], Benchmark.memory),
+          [Row(job, name, None) for job in MEMORY_JOBS for name in RECIPES if name != "large"],
+          Benchmark.memory),
+    Table("Memory with a large binary", ["Peak RSS", HOTSPOT.name], [Row(FOLD, "large", None)],
+          Benchmark.large_memory),
+    Table("Recording", ["perflens", "Peer", "Peer's figure", "Ratio", "Target"],
+          [Row(job, name, None) for job, name in RECORDING_ROWS], Benchmark.recording,
+          reads_recordings=False),
     Table("Live", ["CPU per event", "perf record, perf script", "Ratio", "Target", "All in order"],
           [Row(job, "syscalls", target) for job, target in MONITOR_TARGETS], Benchmark.monitor,
           reads_recordings=False),

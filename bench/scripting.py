@@ -1,6 +1,5 @@
 """script, beside perf script."""
 
-import hashlib
 import tempfile
 from pathlib import Path
 
@@ -13,10 +12,9 @@ COMPARED = ["-G", "-F", "pid,tid,time,period,event,ip", "--ns"]
 
 
 def digest_of_samples(shell: Shell, command: Command) -> str:
-    with tempfile.TemporaryFile() as text:
+    with tempfile.NamedTemporaryFile() as text:
         shell.run([*command, *COMPARED], stdout=text.fileno())
-        text.seek(0)
-        return hashlib.file_digest(text, "sha256").hexdigest()
+        return shell.output(["sha256sum", text.name]).split()[0]
 
 
 def perf_digest(shell: Shell, perf: Peer, recording: Path) -> str:
