@@ -286,7 +286,7 @@ uint64_t pfl_descriptor_lost(const struct pfl_monitor *monitor,
 int64_t pfl_monitor_tend(struct pfl_monitor *monitor, bool is_starving);
 /* Notes the tasks that have exited, and the command. */
 void pfl_monitor_check_sources(struct pfl_monitor *monitor);
-void *pfl_monitor_drain_thread(void *monitor);
+void *pfl_monitor_drain_thread(void *argument);
 
 /* monitor_deliver.c */
 

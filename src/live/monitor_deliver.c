@@ -219,7 +219,7 @@ static PFL_NOINLINE bool decode_any(struct pfl_monitor *monitor, struct monitor_
         return false;
 
     const struct pfl_event *event = owner ? &owner->event->shown.event : NULL;
-    if (pfl_record_decode_whole(record, event ? &event->attr : NULL, false, bytes, size,
+    if (pfl_record_decode_whole(record, owner ? &event->attr : NULL, false, bytes, size,
                                 &consumer->failure) < 0) {
         consumer->runs.first = NULL;
         return false;
