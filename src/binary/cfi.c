@@ -114,6 +114,8 @@ static bool find_rule(struct pfl_cfi *cfi, const struct pfl_machine *machine,
         rule->method = CFI_NO_DATA;
         return true;
     }
+    if (pfl_cfi_is_overruled(rule, binary, offset))
+        return true;
 
     struct cfi_file *entry =
         PFL_TABLE_GET(&cfi->files, struct cfi_file, &(uintptr_t){(uintptr_t)file});

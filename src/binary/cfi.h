@@ -51,7 +51,11 @@ const struct pfl_cfi_rule *pfl_cfi_rule(struct pfl_cfi *cfi, const struct pfl_ma
 /* Before the binaries' symbolizer is closed. */
 void pfl_cfi_free(struct pfl_cfi *cfi);
 
-/* For a place that has no CFI: what its code shows for certain. In cfi_code.c. */
+/* These are in cfi_code.c. Go's runtime changes stacks in a few functions whose CFI does not say
+ * so. In those, this gives the rule and is true. */
+bool pfl_cfi_is_overruled(struct pfl_cfi_rule *rule, const struct pfl_binary *binary,
+                          uint64_t offset);
+/* For a place that has no CFI: what its code shows for certain. */
 void pfl_cfi_from_code(struct pfl_cfi_rule *rule, const struct pfl_machine *machine,
                        const struct pfl_binary *binary, uint64_t offset, bool is_call);
 

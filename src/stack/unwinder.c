@@ -152,7 +152,8 @@ PFL_INLINE int step_by_rule(struct unwinding *unwinding, const struct pfl_cfi_ru
     set_register(state, machine->pc, pc & machine->address_mask);
     unwinding->is_return_address = !rule->is_signal_frame;
     unwinding->is_guess = false;
-    return pc ? GO_ON : PFL_STACK_WHOLE;
+    /* A signal at 0 comes from a call through a null pointer, which has callers. */
+    return pc || rule->is_signal_frame ? GO_ON : PFL_STACK_WHOLE;
 }
 
 static int step_by_frame_pointer(struct unwinding *unwinding, const struct pfl_frame *frame)
@@ -269,7 +270,8 @@ int pfl_unwind(struct pfl_resolver *resolver)
         struct pfl_frame frame = pfl_frame_of(resolver, PFL_CPUMODE_USER,
                                               unwinding.state.registers[unwinding.machine->pc],
                                               unwinding.is_return_address);
-        if (count == MOST_FRAMES || (!frame.module && unwinding.is_guess))
+        /* A return address outside any mapping is garbage, as while an exception lands. */
+        if (count == MOST_FRAMES || (!frame.module && unwinding.is_return_address))
             return PFL_STACK_NO_UNWIND_DATA;
         /* During an exec the registers are the old program's, and the stack is the new one's. */
         if (PFL_UNLIKELY(!frame.module || (count == 0 && !pfl_space_find(resolver->process->space,

@@ -71,6 +71,40 @@ def test_signal_at_the_first_instruction_of_a_function(record):
         assert_whole([stack], "faulting", stack[-3], "handler", "burner")
 
 
+def test_signal_from_a_null_call_does_not_pass_for_a_whole_stack(record):
+    for stack in stacks_ending_in(record("null", record_flags=["--call-graph=dwarf,32768"]),
+                                  "burner"):
+        assert stack[1:3] + stack[4:] == ("[truncated]", "[unknown]", "handler", "burner")
+
+
+def test_garbage_for_a_return_address_is_no_frame(record):
+    assert stacks_ending_in(record("smashed"), "burner") == {
+        ("shapes", "[truncated]", "smashed", "burner")}
+
+
+GO_PROGRAM = """package main
+import ("runtime"; "time")
+func main() {
+    for start := time.Now(); time.Since(start) < 100 * time.Millisecond; runtime.GC() {
+        for i := 0; i < 10000; i++ { time.Now() }
+    }
+}
+"""
+
+
+def test_go_stacks_are_cut_where_the_runtime_changes_stacks(needs_perf, tmp_path):
+    if not shutil.which("go") or platform.machine() != "x86_64":
+        pytest.skip("this needs go on x86-64")
+    (tmp_path / "clock.go").write_text(GO_PROGRAM)
+    run("go", "build", "clock.go", cwd=tmp_path)
+    stacks = fold("--no-inline", perf_record(tmp_path / "perf.data", "-e", "cpu-clock:u",
+                                             "--call-graph", "dwarf", tmp_path / "clock"))
+    changed = [(stack, frame) for stack in stacks for frame in stack
+               if re.fullmatch(r"(time\.now|runtime\.(systemstack|mcall))(\.abi0)?", frame)]
+    assert changed
+    assert all(stack[1:3] == ("[truncated]", frame) for stack, frame in changed)
+
+
 def test_callers_of_the_vdso(record):
     stacks = [stack for stack in fold("--no-inline", record("vdso"))
               if stack[-1] == "[vdso]" or stack[-1].startswith(("__vdso_", "__kernel_"))]
@@ -155,6 +189,21 @@ def test_aarch64_recordings_reach_main(corpus, name):
         stacks = stacks_ending_in(corpus / f"aarch64/{name}.data", leaf, "--symfs",
                                   corpus / "aarch64/root")
         assert_whole(stacks, "outer", "middle", leaf)
+
+
+@pytest.mark.parametrize("name, own_shapes", [
+    ("dwarf", [("interrupted", "[vdso]", "handler", "burner"),
+               ("call_library", "empty_in_library@plt")]),
+    # The kernel's walk of frame records cannot see a frameless function under a signal.
+    ("fp", [("[vdso]", "handler", "burner")])])
+def test_aarch64_shapes_with_signed_return_addresses(name, own_shapes):
+    """The recordings come from aarch64/remake."""
+    folder = FIXTURES / "aarch64"
+    stacks = {stack[1:] for stack in fold("--symfs", folder / "root", folder / f"{name}.data")
+              if stack[-1] in ("burner", "frameless") or "empty" in stack[-1]}
+    assert stacks == {("_start", "run", *calls) for calls in [
+        ("burner",), ("frameless",), ("bridge", "without_tables", "burner"),
+        ("call_library", "empty_in_library"), *own_shapes]}
 
 
 @pytest.mark.parametrize("depth, outermost", [(3, "[a]"), (32, "[truncated]")])
