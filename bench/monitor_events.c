@@ -26,7 +26,7 @@ int main(int argc, char **argv)
     struct pfl_registration_options events = {sizeof events, .handler = add_field, .context = &sum};
     struct pfl_monitor_options options = {.size = sizeof options};
     options.command = pfl_command_start(argv + 2, &err);
-    struct pfl_monitor *monitor = options.command ? pfl_monitor_new(&options, &err) : NULL;
+    struct pfl_monitor *monitor = options.command ? pfl_monitor_open(&options, &err) : NULL;
     int status = 1;
     if (!monitor || pfl_monitor_add(monitor, argv[1], &events, &err) < 0 ||
         pfl_monitor_start(monitor, &err) < 0 || pfl_monitor_run(monitor, -1, &err) < 0 ||
@@ -37,7 +37,7 @@ int main(int argc, char **argv)
         fprintf(stderr, "%" PRIu64 " events, %" PRIu64 " lost, %" PRIu64 " late, sum %" PRIu64 "\n",
                 totals->samples, totals->losses.lost, totals->losses.late, sum);
     }
-    pfl_monitor_free(monitor);
-    pfl_command_free(options.command);
+    pfl_monitor_close(monitor);
+    pfl_command_close(options.command);
     return status;
 }

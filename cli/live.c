@@ -74,7 +74,7 @@ int live_parse_events(struct live *live, const char *defaults)
     catch_signals();
     struct pfl_error err;
     struct pfl_event_list_options options = {.size = sizeof options, .notice = say_notice};
-    live->events = pfl_event_list_new(&options, &err);
+    live->events = pfl_event_list_open(&options, &err);
     if (!live->events)
         return say_failure(NULL, &err);
     if (!live->choice_count)
@@ -98,7 +98,7 @@ int live_start(struct live *live)
 
     struct pfl_target *target = &live->target;
     struct pfl_error err;
-    pfl_command_free(live->command);
+    pfl_command_close(live->command);
     live->started = 0;
     setrlimit(RLIMIT_NOFILE, &usual);
     live->command = live->argv ? pfl_command_start(live->argv, &err) : NULL;
@@ -224,7 +224,7 @@ void live_end_command(struct live *live)
         sleep_until(live, INT64_MAX, has_command_ended);
     }
     if (!interruption) {
-        pfl_command_free(live->command);
+        pfl_command_close(live->command);
         live->target.command = live->command = NULL;
         live->command_status = 0;
     }
@@ -233,8 +233,8 @@ void live_end_command(struct live *live)
 int live_finish(struct live *live, int status)
 {
     live_end_command(live);
-    pfl_command_free(live->command);
-    pfl_event_list_free(live->events);
+    pfl_command_close(live->command);
+    pfl_event_list_close(live->events);
     pfl_ids_free(&live->target.processes);
     pfl_ids_free(&live->target.threads);
     pfl_ids_free(&live->target.cpus);

@@ -47,12 +47,12 @@ int main(int argc, char **argv)
     struct pfl_error err;
     struct pfl_monitor_options options = {.size = sizeof options, .loss_handler = show_loss};
     options.command = pfl_command_start(argv + 1, &err);
-    struct pfl_monitor *monitor = options.command ? pfl_monitor_new(&options, &err) : NULL;
+    struct pfl_monitor *monitor = options.command ? pfl_monitor_open(&options, &err) : NULL;
     int status = 1;
     if (!monitor || watch(monitor, &err) < 0 ||
         pfl_command_wait(options.command, true, &status, &err) < 0)
         fprintf(stderr, "watch_execs: %s\n", err.detail);
-    pfl_monitor_free(monitor);
-    pfl_command_free(options.command);
+    pfl_monitor_close(monitor);
+    pfl_command_close(options.command);
     return status;
 }

@@ -117,7 +117,7 @@ static int run(int argc, char **argv)
                                             {&output_options, &listing.output},
                                             {0}});
     struct pfl_error err;
-    struct pfl_event_list *list = pfl_event_list_new(NULL, &err);
+    struct pfl_event_list *list = pfl_event_list_open(NULL, &err);
     int status = list ? output_open(&listing.output, NULL) : say_failure(NULL, &err);
     if (status == STATUS_DONE) {
         fputs(listing.notation == PFL_JSON ? "{\"events\":[" : "", listing.output.file);
@@ -127,7 +127,7 @@ static int run(int argc, char **argv)
             say("this machine has no such event");
         status = output_close(&listing.output, status);
     }
-    pfl_event_list_free(list);
+    pfl_event_list_close(list);
     return status;
 }
 

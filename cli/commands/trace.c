@@ -61,7 +61,7 @@ static int add_sideband(struct trace *trace, bool needs_mappings, struct pfl_err
     attr.exclude_kernel = attr.exclude_hv = true;
     attr.comm = attr.comm_exec = attr.task = true;
     attr.mmap = attr.mmap2 = needs_mappings;
-    trace->sideband = pfl_event_list_new(NULL, err);
+    trace->sideband = pfl_event_list_open(NULL, err);
     if (!trace->sideband || pfl_event_list_add(trace->sideband, NULL, &attr, false, err) < 0)
         return err->cause;
     struct pfl_group_options group = {.size = sizeof group, .ring_size = SIDEBAND_RING_SIZE};
@@ -77,7 +77,8 @@ static int open_script(struct trace *trace, pfl_handle registration, struct pfl_
     size_t count = pfl_event_list_count(trace->live.events);
     trace->events = calloc(count, sizeof(const struct pfl_event *));
     if (!trace->events) {
-        *err = (struct pfl_error){PFL_NO_MEMORY, 0, PFL_NO_OFFSET, "out of memory"};
+        *err = (struct pfl_error){
+            .cause = PFL_NO_MEMORY, .offset = PFL_NO_OFFSET, .detail = "out of memory"};
         return err->cause;
     }
     for (size_t i = 0; i < count; i++)
@@ -109,7 +110,7 @@ static int open_events(struct trace *trace, struct pfl_error *err)
     };
     pfl_monitor_complete_list(live->events);
     if (pfl_event_list_fit(live->events, &live->target, false, err) < 0 ||
-        !(trace->monitor = pfl_monitor_new(&settings, err)) ||
+        !(trace->monitor = pfl_monitor_open(&settings, err)) ||
         (trace->notation == PFL_TEXT && add_sideband(trace, shows_addresses, err) < 0))
         return err->cause;
     pfl_handle registration = pfl_monitor_add_list(trace->monitor, live->events, NULL, err);
@@ -227,8 +228,8 @@ static int run(int argc, char **argv)
     pfl_dump_close(trace.dump, NULL);
     pfl_script_close(trace.script, NULL);
     pfl_resolver_close(trace.resolver);
-    pfl_monitor_free(trace.monitor);
-    pfl_event_list_free(trace.sideband);
+    pfl_monitor_close(trace.monitor);
+    pfl_event_list_close(trace.sideband);
     free(trace.events);
     return live_finish(&trace.live, output_close(&trace.output, status));
 }

@@ -108,7 +108,7 @@ enum pfl_branch_filter {
 };
 
 /* Sizes of an encoded attr. */
-enum {
+enum pfl_attr_size {
     PFL_ATTR_SIZE_MIN = 64,
     PFL_ATTR_SIZE_KNOWN = 144, /* what lies beyond is the tail */
     PFL_ATTR_SIZE_MAX = 4096,

@@ -1,13 +1,24 @@
 /* What every layer shares: errors, lent bytes, and the conventions of the API.
  *
  * Errors. A function that can fail returns NULL or a negative enum pfl_cause, and describes the
- * failure in its last argument, a struct pfl_error, unless that is NULL.
+ * failure in its last argument, a struct pfl_error, unless that is NULL. Besides the causes that
+ * its comment names, it may fail with PFL_NO_MEMORY, with PFL_INVALID for a wrong argument or
+ * option, and with PFL_UNSUPPORTED for an option that is newer than the library.
+ *
+ * Lifetimes. A handle ends with its _close function, and parsed data with its _free function; both
+ * take NULL. Unless a comment says otherwise, an argument is not needed after the call, a `const`
+ * result lives as long as the object that gave it (or forever, if none did), and a callback and its
+ * context must outlive the object that they are given to.
  *
  * Threads. The library has no global state. An object, and whatever it lends, may be used by one
- * thread at a time; different objects are independent.
+ * thread at a time; different objects are independent. Unless a header says otherwise, callbacks
+ * run on the calling thread.
  *
  * Options. An options struct begins with its own size, and zero is the default of every other
- * field. NULL stands for all the defaults. */
+ * field. NULL stands for all the defaults.
+ *
+ * Growth. Zero a struct before you fill it in, `room_to_grow` included. A struct that the library
+ * lends may be longer than yours, and an enum may have more values. See docs/compatibility.md. */
 #ifndef PERFLENS_BASE_H
 #define PERFLENS_BASE_H
 
@@ -56,6 +67,7 @@ struct pfl_error {
     int os_errno;
     uint64_t offset;  /* the byte of the input at fault, or PFL_NO_OFFSET */
     char detail[496]; /* one sentence; names from the input appear in it unescaped */
+    uint64_t room_to_grow[4];
 };
 
 /* Bytes that belong to someone else. They need not be aligned. */

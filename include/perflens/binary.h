@@ -37,7 +37,7 @@ struct pfl_module {
     uint64_t inode_generation;
 
     uint64_t start, size; /* the kernel kinds and PFL_MODULE_JIT: where the code was, as recorded;
-PFL_MODULE_VDSO: where one process had it, which tells its word size */
+                             PFL_MODULE_VDSO: where one process had it, which tells its word size */
     const char *symbol;   /* PFL_MODULE_KERNEL: a symbol such as "_text", to undo KASLR with;
                              PFL_MODULE_KERNEL_SYMBOL and PFL_MODULE_JIT: the function's name */
     uint64_t symbol_address; /* where that symbol was; 0 if addresses were hidden */
@@ -45,6 +45,7 @@ PFL_MODULE_VDSO: where one process had it, which tells its word size */
     /* The first and the latest. While one lives, its file is found even in a container or deleted.
      */
     struct pfl_module_user users[2];
+    uint64_t room_to_grow[4];
 };
 
 /* Whether a module's names can be had, and how far they can be trusted. */
@@ -62,6 +63,7 @@ struct pfl_symbol {
     uint64_t start;   /* the module offset of its first byte */
     /* What follows "NAME@" in the symbol table: "V1", or "@V2" for the default version; or NULL. */
     const char *version;
+    uint64_t room_to_grow[2];
 };
 
 /* How much to find out about a place. Each level costs more, and includes those before it. */
@@ -78,6 +80,7 @@ struct pfl_source_frame {
     const char *file; /* NULL if unknown or not asked for */
     uint32_t line;    /* of the place itself, or of the call to the frame before; 0 if unknown */
     bool is_inlined;  /* into the next frame */
+    uint64_t room_to_grow[2];
 };
 
 struct pfl_symbolizer_options {
@@ -98,6 +101,7 @@ struct pfl_origin {
     int64_t finished_ns;        /* wall time by which the recording had ended, or 0 */
     uint32_t owner;       /* the uid of the recording's file, whose perf maps are trusted; or 0 */
     const char *hostname; /* as `uname -n` gives it, or NULL */
+    uint64_t room_to_grow[8];
 };
 
 /* Finds, checks and reads binaries, each once and only when it is asked about. */
@@ -106,8 +110,8 @@ struct pfl_symbolizer;
 /* One module's names. It lives as long as its symbolizer. */
 struct pfl_binary;
 
-/* Copies the strings that it is given; `origin` may be NULL. Fails if options name a symfs,
- * kallsyms or vmlinux that is not there. */
+/* Copies the strings that it is given; `origin` may be NULL. Fails with PFL_SYSTEM if options name
+ * a symfs, kallsyms or vmlinux that is not there. */
 struct pfl_symbolizer *pfl_symbolizer_open(const struct pfl_symbolizer_options *options,
                                            const struct pfl_origin *origin, struct pfl_error *err);
 void pfl_symbolizer_close(struct pfl_symbolizer *symbolizer);

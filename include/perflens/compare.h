@@ -42,7 +42,6 @@ struct pfl_comparison *pfl_comparison_open(const struct pfl_profile *before,
                                            const struct pfl_profile *after,
                                            const struct pfl_comparison_options *options,
                                            struct pfl_error *err);
-/* Takes NULL. */
 void pfl_comparison_close(struct pfl_comparison *comparison);
 
 /* These lend their result until the comparison is closed. */

@@ -16,12 +16,14 @@ struct pfl_count {
     /* It counts a task on only some CPUs, or on one kind of core. The time elsewhere cannot be told
      * from multiplexing, so `value` is never scaled. */
     bool is_confined;
+    uint64_t room_to_grow[4];
 };
 
 struct pfl_counters;
 
 /* Opens the events of a text, after pfl_event_list_fit(). A NULL target is the calling thread.
- * They start disabled. Counters are not for use in a child of fork(). */
+ * They start disabled. Counters are not for use in a child of fork(). Fails as that function and
+ * pfl_event_list_parse() do. */
 struct pfl_counters *pfl_counters_open(const char *events, const struct pfl_target *target,
                                        struct pfl_error *err);
 
@@ -34,7 +36,7 @@ struct pfl_counters *pfl_counters_open_list(const struct pfl_event_list *list,
 void pfl_counters_close(struct pfl_counters *counters);
 
 /* A group starts and stops as one. What counts a command starts by itself at the exec, so a first
- * call to enable leaves that alone. */
+ * call to enable leaves that alone. These and pfl_counters_read() fail with PFL_SYSTEM. */
 int pfl_counters_enable(struct pfl_counters *counters, struct pfl_error *err);
 int pfl_counters_disable(struct pfl_counters *counters, struct pfl_error *err);
 /* Values and both times start again from zero. */

@@ -27,7 +27,7 @@ struct pfl_event_spec {
     bool most_precise;  /* ":P": precise_ip may be lowered until the kernel takes it */
 };
 
-/* Owns its events, and the probes that they use: those go when the list is freed. */
+/* Owns its events, and the probes that they use: those go when the list is closed. */
 struct pfl_event_list;
 
 struct pfl_event_list_options {
@@ -40,10 +40,10 @@ struct pfl_event_list_options {
     void *context;
 };
 
-struct pfl_event_list *pfl_event_list_new(const struct pfl_event_list_options *options,
-                                          struct pfl_error *err);
+struct pfl_event_list *pfl_event_list_open(const struct pfl_event_list_options *options,
+                                           struct pfl_error *err);
 /* Close the events' descriptors first: the kernel keeps a probe that is in use. */
-void pfl_event_list_free(struct pfl_event_list *list);
+void pfl_event_list_close(struct pfl_event_list *list);
 
 /* Adds the events of a text such as "cycles:u,{cs,faults},sched:*,uprobe:./a.out:main". A wildcard
  * or a hybrid CPU makes several of one name. Fails with PFL_INVALID for a wrong name, or with
@@ -56,7 +56,7 @@ int pfl_event_list_add(struct pfl_event_list *list, const char *name, const stru
                        bool joins_group, struct pfl_error *err);
 
 size_t pfl_event_list_count(const struct pfl_event_list *list);
-/* The event stays at this address until the list is freed. NULL past the end. */
+/* The event stays at this address until the list is closed. NULL past the end. */
 struct pfl_event_spec *pfl_event_list_at(const struct pfl_event_list *list, size_t index);
 
 /* The fall-backs that commands share. Call it once the attrs are complete: it tries each event on
@@ -86,7 +86,7 @@ int pfl_explain_mmap(const char *name, size_t bytes, int os_errno, struct pfl_er
 /* Whether a refusal means that this machine has no such event, whoever asks. */
 bool pfl_is_unsupported_event(const struct pfl_attr *attr, int os_errno);
 
-/* Where tracefs is, lent until the list is freed. Fails with PFL_SYSTEM, and says how to mount it
+/* Where tracefs is, lent until the list is closed. Fails with PFL_SYSTEM, and says how to mount it
  * or who may read it. */
 const char *pfl_event_list_tracefs(struct pfl_event_list *list, struct pfl_error *err);
 
@@ -102,7 +102,8 @@ enum pfl_event_kind {
 /* Both strings are lent for the call. `detail` is an alias, terms or a description, or "". */
 typedef void pfl_event_name_visitor(void *context, const char *name, const char *detail);
 
-/* Visits the names of one kind that this machine offers. The list only lends its options. */
+/* Visits the names of one kind that this machine offers. The list only lends its options.
+ * Tracepoints fail as pfl_event_list_tracefs() does. */
 int pfl_event_names(struct pfl_event_list *list, enum pfl_event_kind kind,
                     pfl_event_name_visitor *visitor, void *context, struct pfl_error *err);
 

@@ -24,11 +24,12 @@ enum pfl_notation {
 /* Writes records, one a line, with every field. */
 struct pfl_dump;
 
+/* The file must outlive it. */
 struct pfl_dump *pfl_dump_open(FILE *file, enum pfl_notation notation, struct pfl_error *err);
 /* The text may wait in a buffer, and a failure to write it may show only at a later call. */
 int pfl_dump_add(struct pfl_dump *dump, const struct pfl_record *record, struct pfl_error *err);
 int pfl_dump_flush(struct pfl_dump *dump, struct pfl_error *err);
-/* Flushes first. Takes NULL. */
+/* Flushes first. */
 int pfl_dump_close(struct pfl_dump *dump, struct pfl_error *err);
 
 /* Describes a recording: `summary` is what pfl_summary_read() gave for `reader`. */

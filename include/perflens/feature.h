@@ -254,6 +254,7 @@ struct pfl_feature {
 #define PFL_FEATURE_MEMBER(id, type, name) type name;
         PFL_FEATURES(PFL_FEATURE_MEMBER)
 #undef PFL_FEATURE_MEMBER
+        uint64_t room_to_grow[16];
     };
 };
 

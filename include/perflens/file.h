@@ -24,7 +24,9 @@ struct pfl_reader_options {
 struct pfl_reader;
 
 /* These read the header, so that the events and features are known. They fail with
- * PFL_WRONG_FORMAT, and a guess at what it is instead, for what is not perf.data. */
+ * PFL_WRONG_FORMAT, and a guess at what it is instead, for what is not perf.data; with PFL_SYSTEM
+ * if it cannot be read; and with PFL_TRUNCATED, PFL_MALFORMED, PFL_UNSUPPORTED or PFL_LIMIT for a
+ * header that is of no use. */
 struct pfl_reader *pfl_reader_open(const char *path, const struct pfl_reader_options *options,
                                    struct pfl_error *err);
 
@@ -38,7 +40,6 @@ struct pfl_reader *pfl_reader_open_memory(const void *bytes, size_t size,
                                           const struct pfl_reader_options *options,
                                           struct pfl_error *err);
 
-/* Takes NULL. */
 void pfl_reader_close(struct pfl_reader *reader);
 
 /* Returns 1 and lends a record until the next call; or 0 at the end of a whole recording.

@@ -11,7 +11,7 @@ PFL_BEGIN_API
 
 /* The bits of enum pfl_profile_detail that each format has a place for, besides PFL_WITH_INLINES.
  * A profile with fewer gives a valid file with less in it. */
-enum {
+enum pfl_format_detail {
     PFL_JSONL_DETAIL = PFL_WITH_STACKS | PFL_WITH_LINES,
     PFL_PPROF_DETAIL = PFL_WITH_STACKS | PFL_WITH_LINES | PFL_WITH_ADDRESSES,
     PFL_FIREFOX_DETAIL =

@@ -7,6 +7,7 @@
 #define PERFLENS_KERNEL_H
 
 #include "attr.h"
+#include "target.h"
 
 #include <poll.h>
 
@@ -29,7 +30,7 @@ enum pfl_control {
     PFL_CONTROL_PAUSE_OUTPUT, /* 1 or 0 */
 };
 
-enum {
+enum pfl_control_flag {
     PFL_CONTROL_WHOLE_GROUP = 1,
 };
 
@@ -67,19 +68,11 @@ struct pfl_kernel {
 /* The running kernel. */
 const struct pfl_kernel *pfl_kernel_linux(void);
 
-/* CPU numbers or thread ids, in rising order. free() the items. */
-struct pfl_numbers {
-    int *items;
-    size_t count;
-};
-
-/* Reads a list such as "0-3,8", which may be empty. Fails with PFL_INVALID. */
-int pfl_cpus_parse(const char *text, struct pfl_numbers *cpus, struct pfl_error *err);
-
-/* These fail with PFL_SYSTEM; its errno is ESRCH if there is no such process. */
-int pfl_kernel_online_cpus(const struct pfl_kernel *kernel, struct pfl_numbers *cpus,
+/* These give ids in rising order, for pfl_ids_free(). They fail with PFL_SYSTEM; its errno is ESRCH
+ * if there is no such process. */
+int pfl_kernel_online_cpus(const struct pfl_kernel *kernel, struct pfl_ids *cpus,
                            struct pfl_error *err);
-int pfl_kernel_threads(const struct pfl_kernel *kernel, int pid, struct pfl_numbers *threads,
+int pfl_kernel_threads(const struct pfl_kernel *kernel, int pid, struct pfl_ids *threads,
                        struct pfl_error *err);
 
 PFL_END_API

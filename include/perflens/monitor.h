@@ -1,12 +1,12 @@
 /* The monitor: any number of live events as one stream in time order, with every loss counted.
  *
- *     struct pfl_monitor *monitor = pfl_monitor_new(&options, &err);
+ *     struct pfl_monitor *monitor = pfl_monitor_open(&options, &err);
  *     pfl_monitor_add(monitor, "sched:sched_switch", &registration, &err);
  *     pfl_monitor_run(monitor, -1, &err);
- *     pfl_monitor_free(monitor);
+ *     pfl_monitor_close(monitor);
  *
  * Threads. One thread at a time takes records, with pfl_monitor_next() or pfl_monitor_run(); all
- * handlers run there. Every other function but pfl_monitor_free() may be called from any thread
+ * handlers run there. Every other function but pfl_monitor_close() may be called from any thread
  * and from a handler. See docs/live.md. */
 #ifndef PERFLENS_MONITOR_H
 #define PERFLENS_MONITOR_H
@@ -23,7 +23,7 @@ struct pfl_monitor;
 /* Names a group or a registration. No handle is given twice. */
 typedef int64_t pfl_handle;
 
-enum {
+enum pfl_fixed_handle {
     PFL_DEFAULT_GROUP = 0, /* has the target and ring size of the monitor's options */
 };
 
@@ -72,10 +72,11 @@ struct pfl_monitor_options {
     void *context;
 };
 
-struct pfl_monitor *pfl_monitor_new(const struct pfl_monitor_options *options,
-                                    struct pfl_error *err);
+/* Fails with PFL_SYSTEM if it cannot make its descriptors or its thread, or find its target. */
+struct pfl_monitor *pfl_monitor_open(const struct pfl_monitor_options *options,
+                                     struct pfl_error *err);
 /* Closes every event, and removes the probes that pfl_monitor_add() made. */
-void pfl_monitor_free(struct pfl_monitor *monitor);
+void pfl_monitor_close(struct pfl_monitor *monitor);
 
 /* Registering. A failure gives a negative enum pfl_cause, and leaves nothing behind. */
 
@@ -97,7 +98,7 @@ struct pfl_registration_options {
     pfl_record_handler *handler; /* for pfl_monitor_run() */
     void *context;
     /* Called once no handler can see `context` again: after a removal by the thread that takes
-     * records, else by pfl_monitor_free(). Not called if the registration fails. */
+     * records, else by pfl_monitor_close(). Not called if the registration fails. */
     void (*release)(void *context);
 };
 
@@ -198,6 +199,7 @@ const struct pfl_monitor_event *pfl_monitor_event_at(struct pfl_monitor *monitor
 struct pfl_member_value {
     const struct pfl_monitor_event *event;
     uint64_t value, time_enabled, time_running; /* running totals, for the sample's CPU and task */
+    uint64_t room_to_grow[2];
 };
 
 /* One value of a monitor's sample of a group such as "{cycles,instructions}:S", the leader first.

@@ -23,7 +23,6 @@ struct pfl_mapping {
 struct pfl_history;
 
 struct pfl_history *pfl_history_open(struct pfl_error *err);
-/* Takes NULL. */
 void pfl_history_close(struct pfl_history *history);
 
 /* Show it every record, in time order; it ignores those that change nothing. */

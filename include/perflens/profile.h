@@ -33,6 +33,7 @@ struct pfl_profile_module {
     const char *problem; /* see pfl_binary_problem() and pfl_binary_warning() */
     enum pfl_module_kind kind;
     enum pfl_binary_status status;
+    uint64_t room_to_grow[4];
 };
 
 /* A function is the same in every build of its module. */
@@ -130,7 +131,6 @@ struct pfl_profile;
 
 struct pfl_profile *pfl_profile_open(const struct pfl_profile_options *options,
                                      struct pfl_error *err);
-/* Takes NULL. */
 void pfl_profile_close(struct pfl_profile *profile);
 
 /* Adds all the wanted samples of a reader, which is not needed afterwards. A damaged recording is

@@ -154,8 +154,9 @@ struct pfl_namespaces {
     struct pfl_array namespaces; /* pfl_namespace_at(): net, uts, ipc, pid, user, mnt, cgroup */
 };
 
-enum {
-    PFL_KSYMBOL_UNREGISTER = 1, /* a bit of pfl_ksymbol.flags */
+/* Bits of pfl_ksymbol.flags. */
+enum pfl_ksymbol_flag {
+    PFL_KSYMBOL_UNREGISTER = 1,
 };
 
 struct pfl_ksymbol {
@@ -313,6 +314,7 @@ struct pfl_time_conv {
     bool extended; /* the record has the fields below */
     uint64_t time_cycles, time_mask;
     bool cap_user_time_zero, cap_user_time_short;
+    uint64_t room_to_grow[2];
 };
 
 struct pfl_header_feature {
@@ -357,6 +359,7 @@ struct pfl_event {
     const char *unit; /* for `perf stat record`: a count times `scale` is in this unit; or NULL */
     double scale;
     const struct pfl_tracepoint *tracepoint; /* the format of its samples' RAW, or NULL */
+    uint64_t room_to_grow[8];
 };
 
 struct pfl_record {
@@ -408,6 +411,7 @@ struct pfl_record {
         struct pfl_bpf_metadata bpf_metadata;
         struct pfl_schedstat schedstat;
     };
+    uint64_t room_to_grow[4];
 };
 
 PFL_END_API

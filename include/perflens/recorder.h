@@ -61,7 +61,7 @@ struct pfl_recorder;
 struct pfl_recorder *pfl_recorder_open(struct pfl_event_list *events,
                                        const struct pfl_recorder_options *options,
                                        struct pfl_error *err);
-/* Takes NULL. Without pfl_recorder_finish(), the recording stays unfinished. */
+/* Without pfl_recorder_finish(), the recording stays unfinished. */
 void pfl_recorder_close(struct pfl_recorder *recorder);
 
 /* Call these three in this order. They fail as the writer and the monitor do. */
@@ -85,6 +85,7 @@ struct pfl_recorder_totals {
     uint64_t bytes; /* of output */
     struct pfl_losses losses;
     uint64_t stacks[16]; /* the samples that were unwound, by enum pfl_stack_end */
+    uint64_t room_to_grow[8];
 };
 
 struct pfl_recorder_totals pfl_recorder_totals(const struct pfl_recorder *recorder);

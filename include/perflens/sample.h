@@ -58,6 +58,7 @@ struct pfl_read_value {
     uint64_t value; /* a running total */
     uint64_t id;
     uint64_t lost;
+    uint64_t room_to_grow[1];
 };
 
 /* Counter values, with the fields that attr.read_format asks for. */
@@ -75,6 +76,7 @@ struct pfl_branch {
     uint16_t cycles;
     uint8_t type, spec, new_type, priv; /* the PERF_BR_* numbers */
     uint64_t unknown_flags;             /* bits 33 to 63, in their places */
+    uint64_t room_to_grow[1];
 };
 
 struct pfl_branch pfl_branch_at(const struct pfl_array *array, size_t index);
@@ -114,6 +116,7 @@ struct pfl_data_source {
     uint8_t snoop, lock, dtlb, lvl_num;
     bool remote;
     uint8_t snoopx, blk, hops, region;
+    uint8_t room_to_grow[3];
     uint64_t unknown_bits; /* bits 51 to 63, in their places */
 };
 
@@ -142,7 +145,7 @@ struct pfl_sample {
     uint64_t cgroup;
     uint64_t data_page_size, code_page_size;
     struct pfl_bytes aux;
-    uint64_t room_to_grow[4];
+    uint64_t room_to_grow[8];
 };
 
 PFL_END_API

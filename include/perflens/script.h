@@ -1,7 +1,8 @@
 /* Samples as the text of `perf script`. docs/script.md has the fields, and each difference.
  *
- *     struct pfl_script *script = pfl_script_open(stdout, pfl_sampler_resolver(sampler), NULL,
- * &err); while (pfl_sampler_next(sampler, &sample, &err) > 0) pfl_script_add(script, sample, &err);
+ *     script = pfl_script_open(stdout, pfl_sampler_resolver(sampler), NULL, &err);
+ *     while (pfl_sampler_next(sampler, &sample, &err) > 0)
+ *         pfl_script_add(script, sample, &err);
  *     pfl_script_close(script, &err);
  */
 #ifndef PERFLENS_SCRIPT_H
@@ -49,11 +50,11 @@ int pfl_script_check_fields(const char *fields, struct pfl_error *err);
 
 struct pfl_script;
 
-/* The resolver must outlive the script. Fails with PFL_INVALID if a field is wrong, or is asked
- * for by name and was not recorded. */
+/* The file and the resolver must outlive it. Fails with PFL_INVALID if a field is wrong, or is
+ * asked for by name and was not recorded. */
 struct pfl_script *pfl_script_open(FILE *file, struct pfl_resolver *resolver,
                                    const struct pfl_script_options *options, struct pfl_error *err);
-/* Flushes first. Takes NULL. */
+/* Flushes first. */
 int pfl_script_close(struct pfl_script *script, struct pfl_error *err);
 
 /* These write what the sampler has just given, or the live record that your resolver has just been

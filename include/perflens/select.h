@@ -23,7 +23,6 @@ struct pfl_filter;
 
 /* A new filter lets everything pass. */
 struct pfl_filter *pfl_filter_open(struct pfl_error *err);
-/* Takes NULL. */
 void pfl_filter_close(struct pfl_filter *filter);
 
 /* Fails with PFL_INVALID, and quotes the part at fault, for wrong syntax. */
@@ -52,7 +51,6 @@ struct pfl_selector;
  * filter names an event that is not there, or needs what the recording or the order lacks. */
 struct pfl_selector *pfl_selector_open(struct pfl_reader *reader, const struct pfl_filter *filter,
                                        struct pfl_error *err);
-/* Takes NULL. */
 void pfl_selector_close(struct pfl_selector *selector);
 
 /* As pfl_reader_next(). It also fails with PFL_INVALID at a sample of a wanted event that lacks a

@@ -13,7 +13,7 @@ PFL_BEGIN_API
 
 struct pfl_simulator;
 
-enum {
+enum pfl_simulated_type {
     PFL_SIMULATED_TRACER = 11, /* the attr type of its hardware tracer, which has an AUX ring */
 };
 
@@ -30,10 +30,10 @@ struct pfl_simulator_options {
 };
 
 /* The calling process is there from the start, with the calling thread. */
-struct pfl_simulator *pfl_simulator_new(const struct pfl_simulator_options *options,
-                                        struct pfl_error *err);
+struct pfl_simulator *pfl_simulator_open(const struct pfl_simulator_options *options,
+                                         struct pfl_error *err);
 /* Whatever was opened through it must be closed first. */
-void pfl_simulator_free(struct pfl_simulator *simulator);
+void pfl_simulator_close(struct pfl_simulator *simulator);
 
 /* It lives as long as the simulator. */
 const struct pfl_kernel *pfl_simulator_kernel(struct pfl_simulator *simulator);
@@ -72,6 +72,7 @@ int pfl_simulator_announce(struct pfl_simulator *simulator, const struct pfl_rec
 struct pfl_simulated_count {
     uint64_t value, time_enabled;
     uint64_t time_running; /* less than time_enabled if the event was multiplexed */
+    uint64_t room_to_grow[2];
 };
 
 /* Adds to each enabled event of this type and config that covers the CPU and the thread. */
@@ -107,6 +108,7 @@ struct pfl_call {
     uint64_t config;
     int pid, cpu;
     const char *text; /* a filter, or what was appended; else NULL. It lives with the simulator */
+    uint64_t room_to_grow[4];
 };
 
 /* The calls in their order. False past the last. */

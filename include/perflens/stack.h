@@ -12,6 +12,7 @@ struct pfl_frame {
     const struct pfl_module *module; /* NULL if nothing was mapped; lives as long as the resolver */
     enum pfl_cpumode mode;
     bool is_return_address; /* then the call is at offset - 1, which may be another function */
+    uint64_t room_to_grow[1];
 };
 
 /* Why a stack ends. One that is cut has only frames that are certain. */
@@ -53,6 +54,7 @@ struct pfl_quality {
     uint64_t throttles;
     uint64_t stacks[16]; /* the samples, by enum pfl_stack_end */
     uint64_t frames[16]; /* their frames, inlined ones apart, by enum pfl_naming */
+    uint64_t room_to_grow[8];
 };
 
 /* Gives samples their stacks, and frames their names. A sampler has one for its recording; open one
@@ -62,7 +64,7 @@ struct pfl_resolver;
 /* Fails as pfl_symbolizer_open() does. */
 struct pfl_resolver *pfl_resolver_open(const struct pfl_symbolizer_options *names,
                                        struct pfl_error *err);
-/* Takes NULL, but not a sampler's. */
+/* Not for a sampler's. */
 void pfl_resolver_close(struct pfl_resolver *resolver);
 
 /* Show one that you opened every record, in time order: it follows their processes and mappings. */
@@ -105,7 +107,6 @@ struct pfl_sampler;
 struct pfl_sampler *pfl_sampler_open(struct pfl_reader *reader,
                                      const struct pfl_sampler_options *options,
                                      struct pfl_error *err);
-/* Takes NULL. */
 void pfl_sampler_close(struct pfl_sampler *sampler);
 
 /* As pfl_selector_next(), but only for samples that have a weight. One whose user stack is deferred

@@ -15,18 +15,18 @@ enum pfl_order {
 
 /* Over the records delivered so far. */
 struct pfl_losses {
-    uint64_t lost;     /* the sum of the next two */
-    uint64_t by_ring;  /* records that found their ring full, each counted once */
-    uint64_t by_pmu;   /* samples that the hardware dropped */
-    uint64_t filtered; /* samples that a BPF filter rejected on purpose */
-    uint64_t
-        throttles;    /* times that the kernel paused sampling; the gaps are not counted as lost */
-    uint64_t cut_aux; /* AUX records whose trace is truncated or has gaps */
-    uint64_t late;    /* records delivered after one with a later time */
+    uint64_t lost;      /* the sum of the next two */
+    uint64_t by_ring;   /* records that found their ring full, each counted once */
+    uint64_t by_pmu;    /* samples that the hardware dropped */
+    uint64_t filtered;  /* samples that a BPF filter rejected on purpose */
+    uint64_t throttles; /* times that the kernel paused sampling; the gaps are not in `lost` */
+    uint64_t cut_aux;   /* AUX records whose trace is truncated or has gaps */
+    uint64_t late;      /* records delivered after one with a later time */
 
     /* The command that perf started has not been seen to exit. The pipe format has no end mark,
      * so at the end of a pipe this is the only sign that its writer may have been killed. */
     bool command_is_running;
+    uint64_t room_to_grow[8];
 };
 
 PFL_END_API

@@ -24,7 +24,6 @@ struct pfl_summary;
  * see pfl_reader_damage(). File order is the faster one. Fails as pfl_selector_next() does. */
 struct pfl_summary *pfl_summary_read(struct pfl_reader *reader, const struct pfl_filter *filter,
                                      struct pfl_error *err);
-/* Takes NULL. */
 void pfl_summary_close(struct pfl_summary *summary);
 
 /* What follows is lent until the summary is closed. */

@@ -12,8 +12,8 @@ struct pfl_ids {
     size_t count;
 };
 
-/* Parses a list such as "0-3,8" into rising order, without repeats. Free the result with
- * pfl_ids_free(). Fails with PFL_INVALID. */
+/* Parses a list such as "0-3,8" of CPUs, which may be empty, into rising order without repeats.
+ * Free the result with pfl_ids_free(). Fails with PFL_INVALID. */
 int pfl_ids_parse(struct pfl_ids *ids, const char *text, struct pfl_error *err);
 void pfl_ids_free(struct pfl_ids *ids);
 bool pfl_ids_contain(struct pfl_ids ids, int32_t id);
@@ -22,10 +22,10 @@ bool pfl_ids_contain(struct pfl_ids ids, int32_t id);
 struct pfl_command;
 
 /* `argv` ends with NULL, and argv[0] is looked up in PATH. The child keeps the caller's descriptors
- * and ignored signals, and starts with no signal blocked or caught. */
+ * and ignored signals, and starts with no signal blocked or caught. Fails with PFL_SYSTEM. */
 struct pfl_command *pfl_command_start(char *const argv[], struct pfl_error *err);
 /* Kills and reaps the child, unless pfl_command_wait() has seen it end. */
-void pfl_command_free(struct pfl_command *command);
+void pfl_command_close(struct pfl_command *command);
 
 int32_t pfl_command_pid(const struct pfl_command *command);
 
@@ -34,7 +34,8 @@ int32_t pfl_command_pid(const struct pfl_command *command);
 int pfl_command_release(struct pfl_command *command, struct pfl_error *err);
 
 /* Returns 1 once the child has ended, and sets `status` as a shell would: the exit status, or 128
- * plus the signal. Returns 0 if it still runs and `block` is false, or a signal broke the wait. */
+ * plus the signal. Returns 0 if it still runs and `block` is false, or a signal broke the wait.
+ * Fails with PFL_SYSTEM. */
 int pfl_command_wait(struct pfl_command *command, bool block, int *status, struct pfl_error *err);
 
 /* All zeros, or NULL, is the calling thread. Nothing is borrowed past the call that takes a target.

@@ -42,6 +42,7 @@ struct pfl_trace_field {
     bool is_signed, is_pointer;
     bool is_common; /* one of the common_* fields that every tracepoint begins with */
     bool foreign;   /* samples have the other byte order than this machine */
+    uint64_t room_to_grow[2];
 };
 
 struct pfl_tracepoint {
@@ -67,7 +68,7 @@ struct pfl_tracepoint_options {
 struct pfl_tracepoint *pfl_tracepoint_parse(const char *system, const char *text, size_t size,
                                             const struct pfl_tracepoint_options *options,
                                             struct pfl_error *err);
-/* Only for results of pfl_tracepoint_parse(), and NULL. */
+/* Only for results of pfl_tracepoint_parse(). */
 void pfl_tracepoint_free(struct pfl_tracepoint *tracepoint);
 
 /* NULL if there is no such field, or `tracepoint` is NULL. */
@@ -173,7 +174,7 @@ struct pfl_tracing {
 /* The result borrows `bytes`, and has its tracepoints in the order of their ids.
  * PFL_MALFORMED if any part is broken; the error's offset counts from `bytes`. */
 struct pfl_tracing *pfl_tracing_decode(struct pfl_bytes bytes, struct pfl_error *err);
-/* Only for results of pfl_tracing_decode(), and NULL. */
+/* Only for results of pfl_tracing_decode(). */
 void pfl_tracing_free(struct pfl_tracing *tracing);
 
 /* For a decoded `tracing`. NULL if no tracepoint has this id. */
@@ -204,9 +205,9 @@ struct pfl_trace_filter;
  *
  * PFL_INVALID: the expression is wrong; the error's offset is the place in it.
  * PFL_UNSUPPORTED: only the kernel can evaluate it, as with a string behind a pointer. */
-struct pfl_trace_filter *pfl_trace_filter_new(const struct pfl_tracepoint *tracepoint,
-                                              const char *expression, struct pfl_error *err);
-void pfl_trace_filter_free(struct pfl_trace_filter *filter);
+struct pfl_trace_filter *pfl_trace_filter_open(const struct pfl_tracepoint *tracepoint,
+                                               const char *expression, struct pfl_error *err);
+void pfl_trace_filter_close(struct pfl_trace_filter *filter);
 
 /* Whether the expression looks at the sample's cpu, or at the name of its thread. */
 bool pfl_trace_filter_needs_cpu(const struct pfl_trace_filter *filter);
@@ -242,10 +243,10 @@ struct pfl_trace_printer;
 
 /* The printer borrows `tracepoint` and what the options point to. A print format that cannot be
  * evaluated is no error: the fields concerned are then printed as name=value. */
-struct pfl_trace_printer *pfl_trace_printer_new(const struct pfl_tracepoint *tracepoint,
-                                                const struct pfl_trace_printer_options *options,
-                                                struct pfl_error *err);
-void pfl_trace_printer_free(struct pfl_trace_printer *printer);
+struct pfl_trace_printer *pfl_trace_printer_open(const struct pfl_tracepoint *tracepoint,
+                                                 const struct pfl_trace_printer_options *options,
+                                                 struct pfl_error *err);
+void pfl_trace_printer_close(struct pfl_trace_printer *printer);
 
 /* Why some of the print format cannot be evaluated, or NULL. Lives as long as `printer`. */
 const char *pfl_trace_printer_problem(const struct pfl_trace_printer *printer);

@@ -38,7 +38,7 @@ struct pfl_writer *pfl_writer_open_fd(int fd, const struct pfl_writer_options *o
 /* Writes what is left, the features and the final header. Nothing can be added afterwards. */
 int pfl_writer_finish(struct pfl_writer *writer, struct pfl_error *err);
 
-/* Takes NULL. It writes nothing: without pfl_writer_finish(), the recording stays unfinished. */
+/* It writes nothing: without pfl_writer_finish(), the recording stays unfinished. */
 void pfl_writer_close(struct pfl_writer *writer);
 
 /* Copies the event's attr, ids and name, which may be NULL. The attr is written without the zeros

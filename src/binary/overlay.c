@@ -114,8 +114,9 @@ bool pfl_overlay_find(struct pfl_overlay *overlay, uint64_t offset, struct pfl_s
     const struct pfl_embedded *section = overlay->names.section;
     const struct embedded_place *place = place_at(overlay, offset);
     if (place->symbol) {
-        *symbol = (struct pfl_symbol){pfl_embedded_string(section, place->symbol), place->start,
-                                      pfl_embedded_string(section, place->version)};
+        *symbol = (struct pfl_symbol){.name = pfl_embedded_string(section, place->symbol),
+                                      .start = place->start,
+                                      .version = pfl_embedded_string(section, place->version)};
         return true;
     }
     if (!local_of(overlay) || !pfl_binary_find(overlay->local, offset, symbol))
@@ -132,9 +133,12 @@ static bool list_frames(const struct pfl_embedded *section, const struct embedde
     frames->count = 0;
     for (uint64_t at = detail >= PFL_DETAIL_INLINES ? place->frame : 0; at;) {
         const struct embedded_frame *row = &section->frames.items[at - 1];
-        struct pfl_source_frame frame = {pfl_embedded_string(section, row->name),
-                                         pfl_embedded_string(section, has_lines ? row->file : 0),
-                                         has_lines ? (uint32_t)row->line : 0, row->caller != 0};
+        struct pfl_source_frame frame = {
+            .name = pfl_embedded_string(section, row->name),
+            .file = pfl_embedded_string(section, has_lines ? row->file : 0),
+            .line = has_lines ? (uint32_t)row->line : 0,
+            .is_inlined = row->caller != 0,
+        };
         if ((frame.name || frame.file || frames->count) && !PFL_VECTOR_PUSH(frames, frame))
             return false;
         at = row->caller;

@@ -223,8 +223,9 @@ bool pfl_binary_find(const struct pfl_binary *binary, uint64_t offset, struct pf
         const struct pfl_symbols *table = binary->tables[i];
         const struct pfl_symbol_entry *entry = table ? pfl_symbols_find(table, address) : NULL;
         if (entry) {
-            *symbol = (struct pfl_symbol){entry->name, offset - (address - entry->start),
-                                          pfl_symbols_version(table, entry->name)};
+            *symbol = (struct pfl_symbol){.name = entry->name,
+                                          .start = offset - (address - entry->start),
+                                          .version = pfl_symbols_version(table, entry->name)};
             return true;
         }
     }

@@ -89,7 +89,7 @@ int pfl_script_close(struct pfl_script *script, struct pfl_error *err)
         return 0;
     int status = pfl_buffer_close(&script->out, err);
     for (size_t i = 0; i < script->events.count; i++)
-        pfl_trace_printer_free(script->events.items[i].printer);
+        pfl_trace_printer_close(script->events.items[i].printer);
     free(script->events.items);
     pfl_arena_free(&script->labels);
     pfl_table_free(&script->texts);
@@ -122,7 +122,7 @@ static PFL_NOINLINE int lay_out(struct pfl_script *script, const struct pfl_even
     if (layout->style & FIELD_TRACE && event->tracepoint && !layout->printer) {
         struct pfl_trace_printer_options options = {
             .size = sizeof options, .namer = pfl_script_name_kernel_function, .context = script};
-        layout->printer = pfl_trace_printer_new(event->tracepoint, &options, NULL);
+        layout->printer = pfl_trace_printer_open(event->tracepoint, &options, NULL);
         if (!layout->printer)
             return pfl_fail_memory(err);
     }

@@ -91,7 +91,7 @@ struct pfl_command *pfl_command_start(char *const argv[], struct pfl_error *err)
     return command;
 }
 
-void pfl_command_free(struct pfl_command *command)
+void pfl_command_close(struct pfl_command *command)
 {
     if (!command)
         return;

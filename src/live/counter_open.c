@@ -194,7 +194,7 @@ struct pfl_counters *pfl_counters_open_list(const struct pfl_event_list *list,
 struct pfl_counters *pfl_counters_open(const char *events, const struct pfl_target *target,
                                        struct pfl_error *err)
 {
-    struct pfl_event_list *list = pfl_event_list_new(NULL, err);
+    struct pfl_event_list *list = pfl_event_list_open(NULL, err);
     struct pfl_counters *counters = NULL;
     if (list && pfl_event_list_parse(list, events, err) == 0 &&
         pfl_event_list_fit(list, target, false, err) == 0)
@@ -202,7 +202,7 @@ struct pfl_counters *pfl_counters_open(const char *events, const struct pfl_targ
     if (counters)
         counters->own_list = list;
     else
-        pfl_event_list_free(list);
+        pfl_event_list_close(list);
     return counters;
 }
 
@@ -211,7 +211,7 @@ void pfl_counters_close(struct pfl_counters *counters)
     if (!counters)
         return;
     close_from(counters, 0);
-    pfl_event_list_free(counters->own_list);
+    pfl_event_list_close(counters->own_list);
     free(counters->open.items);
     free(counters->groups.items);
     free(counters->totals);

@@ -24,19 +24,19 @@ static int take_options(struct pfl_event_list *list, const struct pfl_event_list
     return options->pmu_directory && (options->tracefs || !tracefs) ? 0 : pfl_fail_memory(err);
 }
 
-struct pfl_event_list *pfl_event_list_new(const struct pfl_event_list_options *options,
-                                          struct pfl_error *err)
+struct pfl_event_list *pfl_event_list_open(const struct pfl_event_list_options *options,
+                                           struct pfl_error *err)
 {
     struct pfl_event_list *list = calloc(1, sizeof *list);
     if ((list ? take_options(list, options, err) : pfl_fail_memory(err)) < 0) {
-        pfl_event_list_free(list);
+        pfl_event_list_close(list);
         return NULL;
     }
     pfl_probes_remove_orphans(list);
     return list;
 }
 
-void pfl_event_list_free(struct pfl_event_list *list)
+void pfl_event_list_close(struct pfl_event_list *list)
 {
     if (!list)
         return;

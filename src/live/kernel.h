@@ -15,8 +15,6 @@ static inline const struct pfl_kernel *pfl_kernel_or_linux(const struct pfl_kern
     return kernel ? kernel : pfl_kernel_linux();
 }
 
-bool pfl_numbers_contain(const struct pfl_numbers *numbers, int number);
-
 /* The number that a file such as /proc/sys/kernel/perf_event_paranoid holds, or `otherwise`. */
 int64_t pfl_kernel_setting(const struct pfl_kernel *kernel, const char *path, int64_t otherwise);
 

@@ -84,8 +84,8 @@ static int start_thread(struct pfl_monitor *monitor, struct pfl_error *err)
     return result ? pfl_fail_kernel(err, -result, "cannot start the monitor's thread") : 0;
 }
 
-struct pfl_monitor *pfl_monitor_new(const struct pfl_monitor_options *options,
-                                    struct pfl_error *err)
+struct pfl_monitor *pfl_monitor_open(const struct pfl_monitor_options *options,
+                                     struct pfl_error *err)
 {
     struct pfl_monitor *monitor = calloc(1, sizeof *monitor);
     if (!monitor) {
@@ -102,7 +102,7 @@ struct pfl_monitor *pfl_monitor_new(const struct pfl_monitor_options *options,
     if (take_options(monitor, options, err) == 0 && open_descriptors(monitor, err) == 0 &&
         (!monitor->options.drain_thread || start_thread(monitor, err) == 0))
         return monitor;
-    pfl_monitor_free(monitor);
+    pfl_monitor_close(monitor);
     return NULL;
 }
 
@@ -117,7 +117,7 @@ static void free_parcels(struct pfl_monitor *monitor)
         continue;
 }
 
-void pfl_monitor_free(struct pfl_monitor *monitor)
+void pfl_monitor_close(struct pfl_monitor *monitor)
 {
     if (!monitor)
         return;

@@ -159,7 +159,7 @@ struct pfl_monitor {
     struct consumer consumer;
     atomic_uint attention;
 
-    /* These change only in pfl_monitor_new() and pfl_monitor_free(). */
+    /* These change only in pfl_monitor_open() and pfl_monitor_close(). */
     struct pfl_monitor_options options; /* with the defaults filled in, but for ring_size */
     const struct pfl_kernel *kernel;
     struct monitor_target target;

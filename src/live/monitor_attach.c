@@ -88,7 +88,7 @@ static int list_process(struct attacher *attacher, int pid)
     const struct monitor_target *target = attacher->target;
     bool wants_children = target->do_processes_inherit &&
                           (target->command_pid || attacher->opening->registration->opening);
-    struct pfl_numbers threads;
+    struct pfl_ids threads;
     int status = pfl_kernel_threads(attacher->monitor->kernel, pid, &threads, &attacher->fault);
     if (status < 0 && attacher->fault.os_errno == ESRCH)
         return 0;
@@ -98,7 +98,7 @@ static int list_process(struct attacher *attacher, int pid)
         if (status == 0 && wants_children)
             status = note_children(attacher, pid, tid);
     }
-    free(threads.items);
+    pfl_ids_free(&threads);
     return status;
 }
 

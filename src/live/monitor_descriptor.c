@@ -35,7 +35,7 @@ static int filter_in_user_space(struct descriptor *descriptor, const char *text,
         return pfl_fail_kernel(err, refusal, "cannot set the filter of %s", event->name);
     struct pfl_trace_filter **filter = &descriptor->opening->filters[event->index];
     struct pfl_error fault;
-    if (!*filter && !(*filter = pfl_trace_filter_new(event->tracepoint, text, &fault)))
+    if (!*filter && !(*filter = pfl_trace_filter_open(event->tracepoint, text, &fault)))
         return pfl_fail_at(err, fault.cause, fault.offset, "the filter of %s: %s", event->name,
                            fault.detail);
     if (pfl_trace_filter_needs_comm(*filter))

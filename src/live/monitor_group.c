@@ -51,9 +51,9 @@ int pfl_monitor_target_copy(const struct pfl_monitor *monitor, struct monitor_ta
         return 0;
 
     /* An inherited event cannot be mapped unless it is bound to a CPU. */
-    struct pfl_numbers online;
+    struct pfl_ids online;
     status = pfl_kernel_online_cpus(monitor->kernel, &online, err);
-    copy->places.cpus.items = online.items;
+    copy->places.cpus.items = (int *)online.items;
     copy->places.cpus.count = copy->places.cpus.capacity = online.count;
     return status == 0 && !online.count ? pfl_fail(err, PFL_INVALID, "no CPU is online") : status;
 }

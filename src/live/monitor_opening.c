@@ -7,7 +7,7 @@
 static void free_opening(struct opening *opening)
 {
     for (size_t i = 0; i < opening->event_count; i++)
-        pfl_trace_filter_free(opening->filters[i]);
+        pfl_trace_filter_close(opening->filters[i]);
     free(opening->descriptors.items);
     pfl_arena_free(&opening->arena);
     free(opening);

@@ -192,7 +192,7 @@ pfl_handle pfl_monitor_add(struct pfl_monitor *monitor, const char *events,
 {
     struct pfl_error fault;
     struct pfl_event_list_options where = {.size = sizeof where, .kernel = monitor->kernel};
-    struct pfl_event_list *list = pfl_event_list_new(&where, &fault);
+    struct pfl_event_list *list = pfl_event_list_open(&where, &fault);
     if (list && pfl_event_list_parse(list, events, &fault) >= 0) {
         begin_change(monitor);
         pfl_handle handle = add(monitor, list, list, options, &fault);
@@ -200,7 +200,7 @@ pfl_handle pfl_monitor_add(struct pfl_monitor *monitor, const char *events,
         if (handle >= 0)
             return handle;
     }
-    pfl_event_list_free(list);
+    pfl_event_list_close(list);
     return pfl_error_copy(err, &fault);
 }
 
@@ -292,7 +292,7 @@ static int unregister(struct pfl_monitor *monitor, struct registration *registra
     registration->is_removed = true;
     LIST_REMOVE(registration, link);
     pfl_opening_retire(monitor, registration->opening);
-    pfl_event_list_free(registration->own_list);
+    pfl_event_list_close(registration->own_list);
     pfl_monitor_send_off(monitor, &registration->last_parcel, bury);
     return 0;
 }

@@ -64,14 +64,14 @@ static int add_task(struct pfl_places *places, struct pfl_place task, struct pfl
 static int add_process(struct pfl_places *places, const struct pfl_kernel *kernel, int pid,
                        bool inherit, struct pfl_error *err)
 {
-    struct pfl_numbers threads;
+    struct pfl_ids threads;
     int status = pfl_kernel_threads(kernel, pid, &threads, err);
     for (size_t i = 0; status == 0 && i < threads.count; i++) {
         struct pfl_place task = {
             .pid = threads.items[i], .inherit = inherit, .may_have_ended = true};
         status = add_task(places, task, err);
     }
-    free(threads.items);
+    pfl_ids_free(&threads);
     return status;
 }
 
@@ -114,10 +114,10 @@ static int find_tasks(struct pfl_places *places, const struct pfl_kernel *kernel
 static int find_cpus(struct pfl_places *places, const struct pfl_kernel *kernel,
                      struct pfl_ids wanted, struct pfl_error *err)
 {
-    struct pfl_numbers online;
+    struct pfl_ids online;
     int status = pfl_kernel_online_cpus(kernel, &online, err);
     for (size_t i = 0; status == 0 && i < wanted.count; i++) {
-        if (!pfl_numbers_contain(&online, wanted.items[i]))
+        if (!pfl_ids_contain(online, wanted.items[i]))
             status = pfl_fail(err, PFL_INVALID, "CPU %d is not online", wanted.items[i]);
     }
     for (size_t i = 0; status == 0 && i < online.count; i++) {
@@ -125,7 +125,7 @@ static int find_cpus(struct pfl_places *places, const struct pfl_kernel *kernel,
             !PFL_VECTOR_PUSH(&places->cpus, online.items[i]))
             status = pfl_fail_memory(err);
     }
-    free(online.items);
+    pfl_ids_free(&online);
     return status;
 }
 

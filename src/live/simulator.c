@@ -29,9 +29,12 @@ int pfl_simulator_log(struct pfl_simulator *simulator, enum pfl_call_kind kind,
                       const struct simulated_event *event, const char *text, int result)
 {
     struct pfl_call call = {.kind = kind, .result = result};
-    if (event)
-        call = (struct pfl_call){
-            kind, result, event->attr.type, event->attr.config, event->pid, event->cpu, NULL};
+    if (event) {
+        call.type = event->attr.type;
+        call.config = event->attr.config;
+        call.pid = event->pid;
+        call.cpu = event->cpu;
+    }
     call.text = text ? pfl_arena_string(&simulator->arena, text) : NULL;
     /* The call has had its effect, so there is no failing it for want of a line in the log. */
     (void)PFL_VECTOR_PUSH(&simulator->calls, call);
@@ -77,7 +80,7 @@ static int furnish(struct pfl_simulator *simulator, struct pfl_error *err)
         {"/proc/sys/kernel/perf_event_paranoid", "2\n"},
         {PFL_SIMULATED_TRACEFS "/events/enable", "0\n"},
     };
-    int status = pfl_cpus_parse(cpus, &simulator->cpus, err);
+    int status = pfl_ids_parse(&simulator->cpus, cpus, err);
     for (size_t i = 0; i < PFL_COUNT(files) && status == 0; i++)
         status = pfl_simulator_set_file(simulator, files[i].path, files[i].text, err);
     if (status == 0)
@@ -87,8 +90,8 @@ static int furnish(struct pfl_simulator *simulator, struct pfl_error *err)
     return status;
 }
 
-struct pfl_simulator *pfl_simulator_new(const struct pfl_simulator_options *options,
-                                        struct pfl_error *err)
+struct pfl_simulator *pfl_simulator_open(const struct pfl_simulator_options *options,
+                                         struct pfl_error *err)
 {
     struct pfl_simulator *simulator = calloc(1, sizeof *simulator);
     if (!simulator) {
@@ -109,18 +112,18 @@ struct pfl_simulator *pfl_simulator_new(const struct pfl_simulator_options *opti
     if (pfl_options_copy(&simulator->options, sizeof simulator->options, options, err) == 0 &&
         furnish(simulator, err) == 0)
         return simulator;
-    pfl_simulator_free(simulator);
+    pfl_simulator_close(simulator);
     return NULL;
 }
 
-void pfl_simulator_free(struct pfl_simulator *simulator)
+void pfl_simulator_close(struct pfl_simulator *simulator)
 {
     if (!simulator)
         return;
     for (size_t i = 0; i < simulator->tracepoints.count; i++)
         pfl_tracepoint_free(simulator->tracepoints.items[i]);
     free(simulator->tracepoints.items);
-    free(simulator->cpus.items);
+    pfl_ids_free(&simulator->cpus);
     free(simulator->tasks.items);
     free(simulator->files.items);
     free(simulator->rings.items);

@@ -60,7 +60,7 @@ struct pfl_simulator {
     pthread_mutex_t lock;
     struct pfl_arena arena;
     int64_t now;
-    struct pfl_numbers cpus;
+    struct pfl_ids cpus;
     PFL_VECTOR(struct simulated_task) tasks;
     PFL_VECTOR(struct simulated_file) files;
     PFL_VECTOR(struct pfl_tracepoint *) tracepoints;

@@ -91,7 +91,7 @@ static int check_open(const struct pfl_simulator *simulator, struct simulated_ev
         return -ESRCH;
     if (options->unprivileged && event->pid == -1)
         return -EACCES;
-    if (event->cpu != -1 && !pfl_numbers_contain(&simulator->cpus, event->cpu))
+    if (event->cpu != -1 && !pfl_ids_contain(simulator->cpus, event->cpu))
         return -ENODEV;
     int result = check_kind(simulator, event);
     return result < 0 || group_fd == -1 ? result : join_group(simulator, event, group_fd);
@@ -153,7 +153,7 @@ static void simulated_close(void *context, int fd)
         close(event->fd);
         if (event->writer_fd >= 0)
             close(event->writer_fd);
-        pfl_trace_filter_free(event->filter);
+        pfl_trace_filter_close(event->filter);
         free(event->threads.items);
         free(event);
     }
@@ -200,7 +200,7 @@ static int set_filter(struct simulated_event *event, const char *text)
     if (event->has_filter)
         return -EEXIST;
     struct pfl_error fault;
-    event->filter = pfl_trace_filter_new(event->tracepoint, text, &fault);
+    event->filter = pfl_trace_filter_open(event->tracepoint, text, &fault);
     event->has_filter = event->filter || fault.cause == PFL_UNSUPPORTED;
     return event->has_filter ? 0 : -EINVAL;
 }
@@ -259,7 +259,8 @@ struct pfl_read pfl_simulated_values(const struct pfl_simulator *simulator,
     const struct simulated_event *member;
     LIST_FOREACH(member, &simulator->events, link)
     if (member->leader == event->leader)
-        *--first = (struct pfl_read_value){member->count.value, member->id, member->lost};
+        *--first = (struct pfl_read_value){
+            .value = member->count.value, .id = member->id, .lost = member->lost};
     return (struct pfl_read){
         .time_enabled = timed->count.time_enabled,
         .time_running = timed->count.time_running,

@@ -108,7 +108,7 @@ static bool note_printed_functions(struct pfl_embedder *embedder, const struct p
     if (!known->is_judged && prints_functions(format)) {
         struct pfl_trace_printer_options options = {
             .size = sizeof options, .namer = note_kernel_function, .context = embedder};
-        known->printer = pfl_trace_printer_new(format, &options, NULL);
+        known->printer = pfl_trace_printer_open(format, &options, NULL);
         if (!known->printer)
             return false;
     }
@@ -250,7 +250,8 @@ int pfl_embedder_add(struct pfl_embedder *embedder, const struct pfl_record *rec
 void pfl_embedder_free(struct pfl_embedder *embedder)
 {
     for (size_t i = 0; i < embedder->printers.count; i++)
-        pfl_trace_printer_free(PFL_TABLE_AT(&embedder->printers, struct known_printer, i)->printer);
+        pfl_trace_printer_close(
+            PFL_TABLE_AT(&embedder->printers, struct known_printer, i)->printer);
     pfl_table_free(&embedder->printers);
     pfl_table_free(&embedder->hits);
     pfl_buffer_close(&embedder->encoded, NULL);

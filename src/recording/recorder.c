@@ -83,7 +83,7 @@ static int open_monitor(struct pfl_recorder *recorder, struct pfl_error *err)
         .memory_limit = BACKLOG + BACKLOG_PER_CPU * (size_t)sysconf(_SC_NPROCESSORS_ONLN),
         .drain_thread = true,
     };
-    recorder->monitor = pfl_monitor_new(&options, err);
+    recorder->monitor = pfl_monitor_open(&options, err);
     return recorder->monitor ? 0 : err->cause;
 }
 
@@ -140,8 +140,8 @@ void pfl_recorder_close(struct pfl_recorder *recorder)
 {
     if (!recorder)
         return;
-    pfl_monitor_free(recorder->monitor);
-    pfl_event_list_free(recorder->tracker);
+    pfl_monitor_close(recorder->monitor);
+    pfl_event_list_close(recorder->tracker);
     pfl_writer_close(recorder->writer);
     struct pfl_resolver *resolver = recorder->embedder.resolver;
     pfl_embedder_free(&recorder->embedder);

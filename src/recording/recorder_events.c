@@ -193,7 +193,7 @@ static int ask_for_tasks(struct pfl_recorder *recorder, struct pfl_error *err)
 {
     struct pfl_event_list *list = recorder->list;
     if (recorder->target.cpus.count || recorder->target.cgroup) {
-        if (!(list = recorder->tracker = pfl_event_list_new(&list->options, err)))
+        if (!(list = recorder->tracker = pfl_event_list_open(&list->options, err)))
             return err->cause;
     }
     struct pfl_attr *attr = find_anchor(list, err);

@@ -125,7 +125,7 @@ static void describe_process(struct scan *scan, int id)
         PFL_TABLE_GET(&scan->described, struct described_process, &pid);
     if (!process)
         scan->status = pfl_fail_memory(scan->err);
-    struct pfl_numbers threads;
+    struct pfl_ids threads;
     if (!process || !pid || process->is_done ||
         pfl_kernel_threads(scan->kernel, pid, &threads, NULL) < 0)
         return;
@@ -140,7 +140,7 @@ static void describe_process(struct scan *scan, int id)
         describe_thread(scan, pid, threads.items[i], parent);
         has_mappings = has_mappings || describe_mappings(scan, pid, threads.items[i]);
     }
-    free(threads.items);
+    pfl_ids_free(&threads);
 }
 
 static int visit_process(void *context, const char *name)

@@ -39,12 +39,18 @@ PFL_INLINE struct pfl_frame pfl_frame_of(struct pfl_resolver *resolver, enum pfl
         mode_of(resolver->record) == PFL_CPUMODE_KERNEL)
         mapping = pfl_space_find(resolver->process->space_before_exec, address);
     if (!mapping)
-        return (struct pfl_frame){address, address, NULL, mode, is_return_address};
+        return (struct pfl_frame){.address = address,
+                                  .offset = address,
+                                  .mode = mode,
+                                  .is_return_address = is_return_address};
     const struct pfl_module *module = mapping->module;
     if (PFL_UNLIKELY(module->kind == PFL_MODULE_ANONYMOUS))
         module = pfl_jit_module(resolver, module, address - is_return_address);
-    return (struct pfl_frame){address, address - mapping->start + mapping->offset, module, mode,
-                              is_return_address};
+    return (struct pfl_frame){.address = address,
+                              .offset = address - mapping->start + mapping->offset,
+                              .module = module,
+                              .mode = mode,
+                              .is_return_address = is_return_address};
 }
 
 PFL_INLINE struct pfl_frame pfl_sampled_frame(struct pfl_resolver *resolver)

@@ -271,8 +271,8 @@ static int parse_chain(struct parser *parser, enum filter_action jump, unsigned 
 }
 /* NOLINTEND(misc-no-recursion) */
 
-struct pfl_trace_filter *pfl_trace_filter_new(const struct pfl_tracepoint *tracepoint,
-                                              const char *expression, struct pfl_error *err)
+struct pfl_trace_filter *pfl_trace_filter_open(const struct pfl_tracepoint *tracepoint,
+                                               const char *expression, struct pfl_error *err)
 {
     struct pfl_trace_filter *filter = calloc(1, sizeof *filter);
     const char *copy = filter ? pfl_arena_string(&filter->arena, expression) : NULL;
@@ -286,11 +286,11 @@ struct pfl_trace_filter *pfl_trace_filter_new(const struct pfl_tracepoint *trace
     }
     if (status == 0)
         return filter;
-    pfl_trace_filter_free(filter);
+    pfl_trace_filter_close(filter);
     return NULL;
 }
 
-void pfl_trace_filter_free(struct pfl_trace_filter *filter)
+void pfl_trace_filter_close(struct pfl_trace_filter *filter)
 {
     if (!filter)
         return;

@@ -214,9 +214,9 @@ static bool plan(struct pfl_trace_printer *printer)
     return !planner.builder.lacks_memory;
 }
 
-struct pfl_trace_printer *pfl_trace_printer_new(const struct pfl_tracepoint *tracepoint,
-                                                const struct pfl_trace_printer_options *options,
-                                                struct pfl_error *err)
+struct pfl_trace_printer *pfl_trace_printer_open(const struct pfl_tracepoint *tracepoint,
+                                                 const struct pfl_trace_printer_options *options,
+                                                 struct pfl_error *err)
 {
     struct pfl_trace_printer_options ours;
     if (pfl_options_copy(&ours, sizeof ours, options, err) < 0)
@@ -234,12 +234,12 @@ struct pfl_trace_printer *pfl_trace_printer_new(const struct pfl_tracepoint *tra
         if (plan(printer))
             return printer;
     }
-    pfl_trace_printer_free(printer);
+    pfl_trace_printer_close(printer);
     (void)pfl_fail_memory(err);
     return NULL;
 }
 
-void pfl_trace_printer_free(struct pfl_trace_printer *printer)
+void pfl_trace_printer_close(struct pfl_trace_printer *printer)
 {
     if (!printer)
         return;

@@ -10,7 +10,7 @@ static const char tick_format[] =
 struct pfl_simulator *simulator_with_tick(struct pfl_simulator_options options)
 {
     options.size = sizeof options;
-    struct pfl_simulator *simulator = pfl_simulator_new(&options, NULL);
+    struct pfl_simulator *simulator = pfl_simulator_open(&options, NULL);
     assert_non_null(simulator);
     assert_int_equal(pfl_simulator_add_tracepoint(simulator, "test", tick_format, NULL), 0);
     assert_int_equal(pfl_simulator_start_task(simulator, SUBJECT_PID, SUBJECT_PID, 0, NULL), 0);
@@ -20,7 +20,7 @@ struct pfl_simulator *simulator_with_tick(struct pfl_simulator_options options)
 void free_simulator(struct pfl_simulator *simulator)
 {
     assert_int_equal(pfl_simulator_open_count(simulator), 0);
-    pfl_simulator_free(simulator);
+    pfl_simulator_close(simulator);
 }
 
 int tick(struct pfl_simulator *simulator, int cpu, int tid, uint64_t time, uint32_t number)
@@ -54,7 +54,7 @@ struct pfl_monitor *monitor_of(struct pfl_simulator *simulator, struct pfl_monit
     options.size = sizeof options;
     options.kernel = pfl_simulator_kernel(simulator);
     options.target = &target;
-    struct pfl_monitor *monitor = pfl_monitor_new(&options, NULL);
+    struct pfl_monitor *monitor = pfl_monitor_open(&options, NULL);
     assert_non_null(monitor);
     return monitor;
 }

@@ -33,12 +33,12 @@ static void keep_notice(void *context, const char *sentence)
 static void set_up(struct bench *bench, struct pfl_simulator_options machine, const char *events)
 {
     machine.size = sizeof machine;
-    *bench = (struct bench){.simulator = pfl_simulator_new(&machine, NULL)};
+    *bench = (struct bench){.simulator = pfl_simulator_open(&machine, NULL)};
     struct pfl_event_list_options options = {.size = sizeof options,
                                              .kernel = pfl_simulator_kernel(bench->simulator),
                                              .notice = keep_notice,
                                              .context = bench};
-    bench->list = pfl_event_list_new(&options, NULL);
+    bench->list = pfl_event_list_open(&options, NULL);
     assert_int_equal(pfl_event_list_parse(bench->list, events, NULL), 0);
 }
 
@@ -55,16 +55,17 @@ static void start(struct bench *bench, struct pfl_target target)
 static void tear_down(struct bench *bench)
 {
     pfl_counters_close(bench->counters);
-    pfl_event_list_free(bench->list);
+    pfl_event_list_close(bench->list);
     assert_int_equal(pfl_simulator_open_count(bench->simulator), 0);
-    pfl_simulator_free(bench->simulator);
+    pfl_simulator_close(bench->simulator);
 }
 
 static void cycles(struct bench *bench, int cpu, int tid, uint64_t value, uint64_t enabled,
                    uint64_t running)
 {
     pfl_simulator_count(bench->simulator, PFL_TYPE_HARDWARE, PFL_HW_CPU_CYCLES, cpu, tid,
-                        (struct pfl_simulated_count){value, enabled, running});
+                        (struct pfl_simulated_count){
+                            .value = value, .time_enabled = enabled, .time_running = running});
 }
 
 static struct pfl_count count_of(struct bench *bench, size_t index)
@@ -150,8 +151,9 @@ static void a_group_outlives_an_unsupported_leader(void **state)
     set_up(&bench, (struct pfl_simulator_options){.no_pmu = true}, "{cycles,cs}");
     assert_null(pfl_counters_open_list(bench.list, NULL, false, NULL));
     start(&bench, (struct pfl_target){0});
-    pfl_simulator_count(bench.simulator, PFL_TYPE_SOFTWARE, PFL_SW_CONTEXT_SWITCHES, 0, gettid(),
-                        (struct pfl_simulated_count){3, 1, 1});
+    pfl_simulator_count(
+        bench.simulator, PFL_TYPE_SOFTWARE, PFL_SW_CONTEXT_SWITCHES, 0, gettid(),
+        (struct pfl_simulated_count){.value = 3, .time_enabled = 1, .time_running = 1});
     assert_false(count_of(&bench, 0).is_supported);
     assert_int_equal(count_of(&bench, 1).value, 3);
     tear_down(&bench);
@@ -275,9 +277,9 @@ static void a_held_command_runs_only_when_released(void **state)
     assert_int_equal(pfl_command_release(command, NULL), 0);
     assert_int_equal(pfl_command_wait(command, true, &status, NULL), 1);
     assert_int_equal(status, 5);
-    pfl_command_free(command);
+    pfl_command_close(command);
 
-    pfl_command_free(pfl_command_start(argv, NULL));
+    pfl_command_close(pfl_command_start(argv, NULL));
     assert_true(wait(NULL) < 0 && errno == ECHILD);
 }
 

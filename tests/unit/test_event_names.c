@@ -83,7 +83,7 @@ static struct pfl_event_list *list_on(const char *machine, const char *tracefs_n
     snprintf(tracefs, sizeof tracefs, "%s/%s", root, tracefs_name);
     struct pfl_event_list_options options = {
         .size = sizeof options, .pmu_directory = pmus, .tracefs = tracefs};
-    struct pfl_event_list *list = pfl_event_list_new(&options, NULL);
+    struct pfl_event_list *list = pfl_event_list_open(&options, NULL);
     assert_non_null(list);
     return list;
 }
@@ -116,14 +116,14 @@ static void assert_events(const char *machine, const char *text, const char *exp
     }
     fclose(file);
     assert_string_equal(found, expected);
-    pfl_event_list_free(list);
+    pfl_event_list_close(list);
 }
 
 static struct pfl_attr attr_of(const char *text, size_t index)
 {
     struct pfl_event_list *list = parsed("plain", text);
     struct pfl_attr attr = pfl_event_list_at(list, index)->attr;
-    pfl_event_list_free(list);
+    pfl_event_list_close(list);
     return attr;
 }
 
@@ -187,7 +187,7 @@ static void terms_and_modifiers_reach_the_attr(void **state)
     const struct pfl_event_spec *event = pfl_event_list_at(list, 0);
     assert_true(event->is_per_cpu && event->cpus.count == 2 && event->scale == 1.0 / 16384);
     assert_string_equal(event->unit, "MiB");
-    pfl_event_list_free(list);
+    pfl_event_list_close(list);
 }
 
 static void wrong_names_say_why_and_add_nothing(void **state)
@@ -223,12 +223,12 @@ static void wrong_names_say_why_and_add_nothing(void **state)
         assert_contains(err.detail, cases[i][1]);
         assert_int_equal(pfl_event_list_count(list), 1);
     }
-    pfl_event_list_free(list);
+    pfl_event_list_close(list);
 
     list = list_on("plain", "absent");
     assert_int_equal(pfl_event_list_parse(list, "sched:sched_switch", &err), PFL_SYSTEM);
     assert_contains(err.detail, "mount -t tracefs");
-    pfl_event_list_free(list);
+    pfl_event_list_close(list);
 }
 
 static void any_text_parses_or_fails_cleanly(void **state)
@@ -247,7 +247,7 @@ static void any_text_parses_or_fails_cleanly(void **state)
         bool is_parsed = pfl_event_list_parse(list, text, NULL) == 0;
         assert_int_equal(is_parsed, pfl_event_list_count(list) > before);
     }
-    pfl_event_list_free(list);
+    pfl_event_list_close(list);
 }
 
 static void a_full_attr_gets_its_name_format_and_cpus(void **state)
@@ -261,7 +261,7 @@ static void a_full_attr_gets_its_name_format_and_cpus(void **state)
     assert_contains(pfl_event_list_at(list, 0)->format, "sched_waking");
     assert_int_equal(pfl_event_list_at(list, 0)->group_size, 2);
     assert_int_equal(pfl_event_list_at(list, 1)->cpus.items[0], 4);
-    pfl_event_list_free(list);
+    pfl_event_list_close(list);
 }
 
 static void append_name(void *file, const char *name, const char *detail)
@@ -281,7 +281,7 @@ static void names_are_listed(void **state)
     fclose(file);
     assert_string_equal(found, "cpu/mem-loads/ cpu/needy/ uncore_imc_0/reads/ uncore_imc_1/reads/ "
                                "sched:sched_switch sched:sched_waking ");
-    pfl_event_list_free(list);
+    pfl_event_list_close(list);
 }
 
 static void note_skylake(void *is_found, const char *name, const char *detail)
@@ -296,7 +296,7 @@ static void vendor_names_come_from_libpfm4(void **state)
     struct pfl_event_list *list = list_on("plain", "tracefs");
     bool is_found = false;
     int status = pfl_event_names(list, PFL_EVENT_VENDOR, note_skylake, &is_found, NULL);
-    pfl_event_list_free(list);
+    pfl_event_list_close(list);
 #ifndef __x86_64__
     status = PFL_UNSUPPORTED;
 #endif

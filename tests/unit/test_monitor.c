@@ -9,7 +9,7 @@
 
 static void finish(struct pfl_monitor *monitor, struct pfl_simulator *simulator)
 {
-    pfl_monitor_free(monitor);
+    pfl_monitor_close(monitor);
     free_simulator(simulator);
 }
 
@@ -169,7 +169,7 @@ static struct pfl_monitor *busy_monitor(struct pfl_simulator *simulator, struct 
     kernel->control = control_while_busy;
     struct pfl_target target = {.size = sizeof target, .processes = {&(int32_t){SUBJECT_PID}, 1}};
     struct pfl_monitor_options options = {sizeof options, kernel, .target = &target};
-    return pfl_monitor_new(&options, NULL);
+    return pfl_monitor_open(&options, NULL);
 }
 
 static void a_change_of_filter_has_no_gap_or_duplicate(void **state)
@@ -306,7 +306,9 @@ static void a_sampled_group_gives_each_value_with_both_times(void **state)
     assert_true(pfl_monitor_add(monitor, "{cycles,instructions}:S", NULL, NULL) > 0);
     for (uint64_t config = 0; config < 2; config++)
         pfl_simulator_count(simulator, PFL_TYPE_HARDWARE, config, 1, SUBJECT_PID,
-                            (struct pfl_simulated_count){700 + 100 * config, 90, 30});
+                            (struct pfl_simulated_count){.value = 700 + 100 * config,
+                                                         .time_enabled = 90,
+                                                         .time_running = 30});
     pfl_simulator_hit(simulator, PFL_TYPE_HARDWARE, PFL_HW_CPU_CYCLES,
                       &(struct pfl_sample){.tid = SUBJECT_PID, .cpu = 1}, NULL);
     const struct pfl_record *record;

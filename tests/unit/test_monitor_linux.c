@@ -81,14 +81,14 @@ static struct pfl_monitor_totals follow_hopper(size_t ring_size, pfl_record_hand
     struct pfl_target target = {.size = sizeof target, .processes = {&child, 1}};
     struct pfl_monitor_options options = {sizeof options, .target = &target,
                                           .ring_size = ring_size};
-    struct pfl_monitor *monitor = pfl_monitor_new(&options, NULL);
+    struct pfl_monitor *monitor = pfl_monitor_open(&options, NULL);
     size_t count = 0;
     watch(monitor, handler, &count);
     assert_int_equal(write(gate[1], "", 1), 1);
     assert_int_equal(pfl_monitor_run(monitor, -1, NULL), PFL_MONITOR_ENDED);
     struct pfl_monitor_totals totals = *pfl_monitor_totals(monitor);
     assert_int_equal(totals.samples, count);
-    pfl_monitor_free(monitor);
+    pfl_monitor_close(monitor);
     close(gate[0]);
     close(gate[1]);
     waitpid(child, NULL, 0);
@@ -125,7 +125,7 @@ static void a_lone_event_reaches_an_event_loop(void **state)
 {
     (void)state;
     need_breakpoints();
-    struct pfl_monitor *monitor = pfl_monitor_new(NULL, NULL);
+    struct pfl_monitor *monitor = pfl_monitor_open(NULL, NULL);
     watch(monitor, NULL, NULL);
     watched = 1;
     struct pollfd loop = {pfl_monitor_fd(monitor), POLLIN, 0};
@@ -136,7 +136,7 @@ static void a_lone_event_reaches_an_event_loop(void **state)
     while (pfl_monitor_next(monitor, 0, &record, NULL) == PFL_MONITOR_TIMEOUT && ++wakeups < 9);
     /* One to begin with, and one for each of the two rounds. */
     assert_in_range(wakeups, 1, 3);
-    pfl_monitor_free(monitor);
+    pfl_monitor_close(monitor);
 }
 
 static void rings_wrap_forward_and_backward(void **state)

@@ -72,7 +72,7 @@ static struct race *start_race(bool drain_thread)
 
 static void end_race(struct race *race)
 {
-    pfl_monitor_free(race->monitor);
+    pfl_monitor_close(race->monitor);
     free_simulator(race->simulator);
     free(race);
 }

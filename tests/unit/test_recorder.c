@@ -30,7 +30,7 @@ static int tear_down(void **state)
     struct session *session = *state;
     pfl_reader_close(session->reader);
     pfl_recorder_close(session->recorder);
-    pfl_event_list_free(session->list);
+    pfl_event_list_close(session->list);
     free_simulator(session->simulator);
     return fclose(session->file);
 }
@@ -45,7 +45,7 @@ static bool open_recorder(struct session *session, const char *events,
 {
     struct pfl_event_list_options where = {.size = sizeof where,
                                            .kernel = pfl_simulator_kernel(session->simulator)};
-    session->list = pfl_event_list_new(&where, NULL);
+    session->list = pfl_event_list_open(&where, NULL);
     assert_true(pfl_event_list_parse(session->list, events, NULL) >= 0);
     struct pfl_target target = {.size = sizeof target, .processes = {&(int32_t){SUBJECT_PID}, 1}};
     options.size = sizeof options;

@@ -164,11 +164,11 @@ static void tracing_data_in_both_orders(void **state)
         uint8_t raw[EXAMPLE_SIZE];
         char text[16];
         struct pfl_trace_printer *printer =
-            pfl_trace_printer_new(pfl_tracing_find(tracing, EXAMPLE_ID), NULL, NULL);
+            pfl_trace_printer_open(pfl_tracing_find(tracing, EXAMPLE_ID), NULL, NULL);
         pfl_trace_print(printer, example_sample(raw, order != PFL_NATIVE_ENDIAN), text,
                         sizeof text);
         assert_string_equal(text, "five");
-        pfl_trace_printer_free(printer);
+        pfl_trace_printer_close(printer);
         pfl_tracing_free(tracing);
     }
     assert_int_equal(pfl_tracing_convert(bytes, size, PFL_NATIVE_ENDIAN, NULL), 0);
@@ -254,7 +254,7 @@ static size_t compare_with_perf(const char *corpus, const char *name)
         if (record->type != PFL_RECORD_SAMPLE || !record->event->tracepoint)
             continue;
         const struct pfl_tracepoint *format = record->event->tracepoint;
-        struct pfl_trace_printer *printer = pfl_trace_printer_new(format, NULL, NULL);
+        struct pfl_trace_printer *printer = pfl_trace_printer_open(format, NULL, NULL);
         size_t size = (size_t)snprintf(expected, 200, "%s:%s: ", format->system, format->name);
         do
             assert_non_null(fgets(line, sizeof line, script));
@@ -263,7 +263,7 @@ static size_t compare_with_perf(const char *corpus, const char *name)
         theirs[strcspn(theirs, "\n")] = '\0';
         pfl_trace_print(printer, record->sample.raw, expected + size, sizeof expected - size);
         assert_string_equal(expected, theirs);
-        pfl_trace_printer_free(printer);
+        pfl_trace_printer_close(printer);
         count++;
     }
     pfl_reader_close(reader);

@@ -12,11 +12,11 @@ static bool matches(const struct pfl_tracepoint *format, const char *expression,
                     const struct pfl_sample *sample, const char *comm)
 {
     struct pfl_error err;
-    struct pfl_trace_filter *filter = pfl_trace_filter_new(format, expression, &err);
+    struct pfl_trace_filter *filter = pfl_trace_filter_open(format, expression, &err);
     if (!filter)
         fail_msg("%s: %s", expression, err.detail);
     bool result = pfl_trace_filter_matches(filter, sample, comm);
-    pfl_trace_filter_free(filter);
+    pfl_trace_filter_close(filter);
     return result;
 }
 
@@ -88,7 +88,7 @@ static void mistakes_are_explained(void **state)
     struct pfl_tracepoint *format = example_tracepoint("", false);
     for (size_t i = 0; i < PFL_COUNT(cases); i++) {
         struct pfl_error err;
-        assert_null(pfl_trace_filter_new(format, cases[i].expression, &err));
+        assert_null(pfl_trace_filter_open(format, cases[i].expression, &err));
         assert_contains(err.detail, cases[i].message);
         assert_int_equal(err.cause, cases[i].cause);
     }

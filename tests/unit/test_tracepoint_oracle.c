@@ -221,7 +221,7 @@ static void texts_agree(void **state)
     for (size_t i = 0; i < kernel->paths.gl_pathc; i++) {
         const struct pfl_tracepoint *format = kernel->ours[i];
         const struct tep_event *theirs = tep_find_event(kernel->tep, (int)format->id);
-        struct pfl_trace_printer *printer = pfl_trace_printer_new(format, &options, NULL);
+        struct pfl_trace_printer *printer = pfl_trace_printer_open(format, &options, NULL);
         assert_non_null(printer);
         if (pfl_trace_printer_problem(printer)) {
             partial++;
@@ -230,7 +230,7 @@ static void texts_agree(void **state)
             compared++;
             different += !text_agrees(kernel->tep, format, printer);
         }
-        pfl_trace_printer_free(printer);
+        pfl_trace_printer_close(printer);
     }
     pfl_trace_strings_free(strings);
     regfree(&unfit);

@@ -17,7 +17,7 @@ static bool print(const char *print_format, bool foreign, struct pfl_bytes raw, 
     struct pfl_trace_strings *strings = pfl_trace_strings_parse(constants, strlen(constants), NULL);
     struct pfl_trace_printer_options options = {sizeof options, name_address, "schedule", strings};
     struct pfl_tracepoint *format = example_tracepoint(print_format, foreign);
-    struct pfl_trace_printer *printer = pfl_trace_printer_new(format, &options, NULL);
+    struct pfl_trace_printer *printer = pfl_trace_printer_open(format, &options, NULL);
     assert_non_null(printer);
     uint8_t *copy = malloc(raw.size ? raw.size : 1);
     assert_non_null(copy);
@@ -27,7 +27,7 @@ static bool print(const char *print_format, bool foreign, struct pfl_bytes raw, 
 
     bool has_problem = pfl_trace_printer_problem(printer);
     free(copy);
-    pfl_trace_printer_free(printer);
+    pfl_trace_printer_close(printer);
     pfl_tracepoint_free(format);
     pfl_trace_strings_free(strings);
     return has_problem;
