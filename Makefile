@@ -3,6 +3,8 @@
 BUILD = build/test
 CMAKE_FLAGS =
 BENCH_FLAGS =
+FUZZ_SECONDS = 600
+FUZZ_TARGETS =
 JOBS = $(shell nproc)
 
 sources = $(shell find $(wildcard include src cli examples tests fuzz bench) -type f \( $1 \))
@@ -21,7 +23,7 @@ install_packages = @scripts/install-packages $@ $1 || echo "Trying with what thi
 configure = cmake -S . -B $1 $2 $(CMAKE_FLAGS)
 compile = MAKEFLAGS=--no-print-directory cmake --build $1 --parallel $(JOBS)
 
-.PHONY: all test test-vm demo bench lint format clean help
+.PHONY: all test test-vm fuzz demo bench lint format clean help
 .NOTPARALLEL:
 
 all: ## Build build/perflens and the libraries (the default; installs nothing)
@@ -39,6 +41,12 @@ test-vm: ## Run the tests that need a whole machine, in a QEMU guest
 	$(call configure,$(BUILD),-DPERFLENS_TESTS=ON)
 	$(call compile,$(BUILD))
 	scripts/run-vm-tests $(BUILD)
+
+fuzz: ## Fuzz each parser for FUZZ_SECONDS (600); FUZZ_TARGETS chooses some
+	$(call install_packages,test)
+	$(call configure,build/fuzz,-DCMAKE_C_COMPILER=clang -DPERFLENS_FUZZ=ON)
+	$(call compile,build/fuzz) --target fuzzers perflens
+	scripts/run-fuzzers build/fuzz $(FUZZ_SECONDS) $(FUZZ_TARGETS)
 
 demo: ## Record a small program, show where its time went, and draw its flame graph
 	$(install_packages)
@@ -70,4 +78,4 @@ clean: ## Remove build/, with the benchmark's inputs
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "make %-8s %s\n", $$1, $$2 }' Makefile
-	@echo "test, test-vm, demo, bench and lint first install the Debian or Ubuntu packages that they lack."
+	@echo "test, test-vm, fuzz, demo, bench and lint first install the Debian or Ubuntu packages that they lack."

@@ -1,0 +1,23 @@
+# Each targets/NAME.c is the program fuzz/NAME: a libFuzzer one with PERFLENS_FUZZ, and else one that
+# replays the files that it is given.
+add_library(fuzz_harness OBJECT harness.c confinement.c jobs.c)
+target_include_directories(fuzz_harness PUBLIC . ${PROJECT_SOURCE_DIR}/src)
+target_link_libraries(fuzz_harness PUBLIC perflens_static ${PERFLENS_DEPENDENCIES})
+foreach(call open64 stat64 statx access)
+  target_link_options(fuzz_harness PUBLIC LINKER:--wrap=${call})
+endforeach()
+if(PERFLENS_FUZZ)
+  target_link_options(fuzz_harness PUBLIC -fsanitize=fuzzer)
+else()
+  target_sources(fuzz_harness PRIVATE replay.c)
+endif()
+
+add_custom_target(fuzzers)
+file(GLOB targets CONFIGURE_DEPENDS targets/*.c)
+foreach(source ${targets})
+  get_filename_component(name ${source} NAME_WE)
+  add_executable(fuzz_${name} ${source})
+  target_link_libraries(fuzz_${name} PRIVATE fuzz_harness)
+  set_target_properties(fuzz_${name} PROPERTIES OUTPUT_NAME ${name})
+  add_dependencies(fuzzers fuzz_${name})
+endforeach()
