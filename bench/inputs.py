@@ -2,11 +2,12 @@
 
 import os
 import shlex
+import tempfile
 from collections.abc import Callable
 from pathlib import Path
 
 import peers
-from shell import BENCH, Command, PrivateShell, Skip, progress, require
+from shell import BENCH, BUILD, Command, PrivateShell, Skip, progress, require
 
 SMOKE_SCALE = 0.005
 SYSCALL_EVENTS = "raw_syscalls:sys_enter,raw_syscalls:sys_exit,syscalls:sys_enter_write"
@@ -39,12 +40,12 @@ class Inputs:
     def get(self, name: str) -> Path:
         recording = self.folder / f"{name}.data"
         if not recording.exists():
-            unfinished = recording.with_suffix(".unfinished")
-            unfinished.unlink(missing_ok=True)
-            command = RECIPES[name](self, [*self.perf_record(), "-o", unfinished])
-            progress(f"Recording {recording}")
-            self.shell.run(command)
-            unfinished.rename(recording)
+            with tempfile.TemporaryDirectory(dir=self.folder) as scratch:
+                unfinished = Path(scratch, "perf.data")
+                command = RECIPES[name](self, [*self.perf_record(), "-o", unfinished])
+                progress(f"Recording {recording}")
+                self.shell.run(command)
+                unfinished.rename(recording)
         return recording
 
     def perf_record(self) -> Command:
@@ -66,6 +67,18 @@ class Inputs:
 
     def chains(self, record: Command) -> Command:
         return [*record, *shlex.split("-e cpu-clock -F 25000 -g"), *self.workload(19 * self.scale)]
+
+    def pipe(self, record: Command) -> Command:
+        return ["sh", "-c", 'exec "$@" > "$0"', record[-1], *self.chains([*record[:-1], "-"])]
+
+    def zstd(self, record: Command) -> Command:
+        return self.chains([*record, "-z"])
+
+    def directory(self, record: Command) -> Command:
+        return self.chains([*record, "--threads"])
+
+    def swapped(self, record: Command) -> Command:
+        return [BUILD / "bench/swap_bytes", self.get("pipe"), record[-1]]
 
     def stacks(self, record: Command) -> Command:
         return [*record, *shlex.split("-e cpu-clock -F 4000 --call-graph dwarf"),
@@ -109,7 +122,7 @@ class Inputs:
                 *shlex.split("-Xshare:off -Xcomp -XX:-TieredCompilation -version")]
 
 
-# Each recipe completes a `perf record` command line.
+# Each recipe completes a `perf record` command line, which ends with the output's path.
 RECIPES: dict[str, Callable[[Inputs, Command], Command]] = {
     "chains": Inputs.chains,
     "stacks": Inputs.stacks,
@@ -117,4 +130,10 @@ RECIPES: dict[str, Callable[[Inputs, Command], Command]] = {
     "build": Inputs.build,
     "tiny": Inputs.tiny,
     "large": Inputs.large,
+    "pipe": Inputs.pipe,
+    "zstd": Inputs.zstd,
+    "directory": Inputs.directory,
+    "swapped": Inputs.swapped,
 }
+# The chains workload, stored in other ways. Of the peers, only perf reads these.
+OTHER_FORMS = ["pipe", "zstd", "directory", "swapped"]

@@ -16,7 +16,7 @@ from counters import COUNTER_EVENTS, COUNTER_READ, MOST_OVERHEAD, read_nanosecon
 from exporting import FIREFOX, JSONL, NEAR_FOLD, PPROF
 from flames import (FLAME, LARGEST_PAGE_MB, LONGEST_OPENING_MS, LONGEST_ZOOM_MS, measure_page,
                     write_many_stacks)
-from inputs import RECIPES, SMOKE_SCALE, Inputs
+from inputs import OTHER_FORMS, RECIPES, SMOKE_SCALE, Inputs
 from jobs import DUMP, FLOOR, FOLD, FOLD_NO_INLINE, HOTSPOT, INFO, LIBRARY, REPORT, Job
 from monitoring import MONITOR_TARGETS, our_cost, perf_cost
 from recording import RECORDING_ROWS, measure_recording
@@ -26,17 +26,19 @@ from shell import BUILD, Failure, Skip, progress
 
 RUNS = 5
 MEMORY_LIMIT_MIB = 128
+IN_OTHER_FORMS = dict.fromkeys(OTHER_FORMS, 2)
 
 # For each job and input, how many times faster than its peer perflens has to be.
 SPEED_TARGETS: list[tuple[Job, dict[str, float | None]]] = [
     (FLOOR, {"chains": None, "stacks": None, "syscalls": None}),
     (LIBRARY, {"chains": 5, "stacks": 3, "syscalls": 5, "build": 2, "tiny": 2}),
-    (INFO, {"chains": 2, "syscalls": 3, "build": 2, "tiny": 2}),
-    (REPORT, {"chains": 5, "syscalls": 10, "build": 2, "tiny": 2}),
+    (INFO, {"chains": 2, "syscalls": 3, "build": 2, "tiny": 2, **IN_OTHER_FORMS}),
+    (REPORT, {"chains": 5, "syscalls": 10, "build": 2, "tiny": 2, **IN_OTHER_FORMS}),
     (FOLD_NO_INLINE, {"chains": 8, "stacks": 3, "build": 2, "tiny": 2}),
     (FOLD, {"stacks": 5, "chains": 2, "large": 2, "build": 2, "tiny": 2}),
     (FLAME, {"chains": NEAR_FOLD}),
-    (SCRIPT_NO_INLINE, {"chains": 10, "syscalls": 4, "stacks": 2, "build": 2, "tiny": 2}),
+    (SCRIPT_NO_INLINE, {"chains": 10, "syscalls": 4, "stacks": 2, "build": 2, "tiny": 2,
+                        **IN_OTHER_FORMS}),
     (SCRIPT, {"stacks": 2}),
     (FIREFOX, {"chains": 3, "build": 2, "tiny": 2}),
     (PPROF, dict.fromkeys(["chains", "stacks", "build", "tiny"], NEAR_FOLD)),
@@ -138,7 +140,8 @@ class Benchmark:
             if not table.reads_recordings:
                 return table.measure(self, row, Path())
             recording = self.inputs.get(row.input)
-            self.input_sizes[row.input] = recording.stat().st_size
+            self.input_sizes[row.input] = sum(
+                path.stat().st_size for path in [recording, *recording.glob("*")] if path.is_file())
             return table.measure(self, row, recording)
         except Skip as reason:
             return [*blanks, f"skipped: {reason}"]
