@@ -7,6 +7,13 @@ enum {
     MOST_GROUPS = 12,
 };
 
+/* At most one of the two is set, by inspect_options() or inspect_choices(). */
+static struct inspection {
+    options_inspector *options;
+    choice_inspector *choice;
+    void *context;
+} inspection;
+
 /* NOLINTNEXTLINE(readability-non-const-parameter): argp fixes the type. */
 static error_t hand_out_inputs(int key, char *value, struct argp_state *state)
 {
@@ -23,6 +30,8 @@ static error_t hand_out_inputs(int key, char *value, struct argp_state *state)
 
 void parse_arguments(int argc, char **argv, unsigned flags, const struct option_group groups[])
 {
+    if (inspection.options)
+        exit(inspection.options(groups, inspection.context));
     static const struct argp_option short_help[] = {{.key = 'h', .flags = OPTION_HIDDEN}, {0}};
     struct argp_child children[MOST_GROUPS + 1] = {0};
     for (size_t i = 0; i < MOST_GROUPS && groups[i].argp; i++)
@@ -36,9 +45,29 @@ void parse_arguments(int argc, char **argv, unsigned flags, const struct option_
     }
 }
 
+int inspect_options(const struct named_command *command, options_inspector *inspector,
+                    void *context)
+{
+    inspection = (struct inspection){.options = inspector, .context = context};
+    return command->command->run(1, (char *[]){"perflens", NULL});
+}
+
+void inspect_choices(const struct option_group groups[], char *option, choice_inspector *inspector,
+                     void *context)
+{
+    inspection = (struct inspection){.choice = inspector, .context = context};
+    char value[] = "";
+    parse_arguments(3, (char *[]){"perflens", option, value, NULL}, 0, groups);
+}
+
 int parse_choice(const struct argp_state *state, const char *option, const char *value,
                  const char *const choices[])
 {
+    if (inspection.choice) {
+        for (; *choices; choices++)
+            inspection.choice(inspection.context, *choices);
+        exit(STATUS_DONE);
+    }
     char list[256] = "";
     for (int i = 0; choices[i]; i++) {
         if (strcmp(choices[i], value) == 0)

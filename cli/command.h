@@ -8,6 +8,9 @@
 
 #include <argp.h>
 
+#define PROGRAM_SUMMARY "Reads, writes and captures Linux perf events, and says where the time went"
+#define PROGRAM_ARGUMENTS "COMMAND [OPTION...] [FILE]"
+
 enum exit_status {
     STATUS_DONE,
     STATUS_FAILED,
@@ -15,6 +18,11 @@ enum exit_status {
     STATUS_DAMAGED, /* there is output, but from an unfinished or damaged input */
     STATUS_REGRESSION,
 };
+
+#define EXIT_STATUSES                                                                              \
+    "0 done; 1 failed; 2 wrong usage; 3 there is output, but the input is unfinished or damaged; " \
+    "4 `diff` found a regression. A command that runs a program gives that program's status, "     \
+    "unless it has a failure of its own."
 
 struct command {
     const char *summary;
@@ -25,6 +33,15 @@ struct command {
 /* The build lists the files in COMMANDS. */
 #define DECLARE_COMMAND(name) extern const struct command name##_command;
 COMMANDS(DECLARE_COMMAND)
+
+/* The last one is all zeros. */
+extern const struct named_command {
+    const char *name;
+    const struct command *command;
+} commands[];
+
+/* NULL, and a message, if there is none. */
+const struct named_command *find_command(const char *name);
 
 /* The keys of options that have no short form begin here, in each parser. */
 enum {
@@ -48,6 +65,24 @@ int parse_choice(const struct argp_state *state, const char *option, const char 
 double parse_percent(const struct argp_state *state, const char *option, const char *value);
 /* Likewise, the level of -z, which is 1 for NULL. */
 int parse_zstd_level(const struct argp_state *state, const char *value);
+
+/* Starts a command, but its parse_arguments() shows `inspector` the groups, and exits with the
+ * result. */
+typedef int options_inspector(const struct option_group groups[], void *context);
+int inspect_options(const struct named_command *command, options_inspector *inspector,
+                    void *context);
+
+/* Has an option such as "--view" parsed. If that comes to parse_choice(), it shows `inspector` each
+ * choice. It may exit. */
+typedef void choice_inspector(void *context, const char *choice);
+void inspect_choices(const struct option_group groups[], char *option, choice_inspector *inspector,
+                     void *context);
+
+/* For what was written to standard output with stdio alone. */
+static inline int flush_status(void)
+{
+    return fflush(stdout) == 0 && !ferror(stdout) ? STATUS_DONE : STATUS_FAILED;
+}
 
 static inline bool has_output(int status)
 {

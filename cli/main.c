@@ -1,34 +1,36 @@
 #include "command.h"
+#include "describe.h"
 #include "messages.h"
 
 #define LIST_COMMAND(name) {#name, &name##_command},
-static const struct {
-    const char *name;
-    const struct command *command;
-} commands[] = {COMMANDS(LIST_COMMAND){0}};
+const struct named_command commands[] = {COMMANDS(LIST_COMMAND){0}};
 
 static void show_usage(FILE *file)
 {
-    fputs("Usage: perflens COMMAND [OPTION...] [FILE]\n"
-          "Reads, writes and captures Linux perf events, and says where the time went.\n\n",
-          file);
+    fputs("Usage: perflens " PROGRAM_ARGUMENTS "\n" PROGRAM_SUMMARY ".\n\n", file);
     for (size_t i = 0; commands[i].name; i++)
         fprintf(file, "  %-9s %s\n", commands[i].name, commands[i].command->summary);
     fputs("\n`perflens COMMAND --help` lists a command's options.\n", file);
 }
 
+const struct named_command *find_command(const char *name)
+{
+    for (const struct named_command *command = commands; command->name; command++)
+        if (strcmp(command->name, name) == 0)
+            return command;
+    say("there is no command \"%s\"; `perflens --help` lists them", name);
+    return NULL;
+}
+
 static int run(const char *name, int argc, char **argv)
 {
-    for (size_t i = 0; commands[i].name; i++) {
-        if (strcmp(commands[i].name, name) != 0)
-            continue;
-        char title[32];
-        snprintf(title, sizeof title, "perflens %s", name);
-        argv[0] = title;
-        return commands[i].command->run(argc, argv);
-    }
-    say("there is no command \"%s\"; `perflens --help` lists them", name);
-    return STATUS_USAGE;
+    const struct named_command *command = find_command(name);
+    if (!command)
+        return STATUS_USAGE;
+    char title[32];
+    snprintf(title, sizeof title, "perflens %s", name);
+    argv[0] = title;
+    return command->command->run(argc, argv);
 }
 
 static bool is_one_of(const char *word, const char *plain, const char *long_form,
@@ -44,6 +46,10 @@ int main(int argc, char **argv)
         show_usage(stderr);
         return STATUS_USAGE;
     }
+    if (strcmp(argv[1], "--man") == 0)
+        return write_manual(argv[2]);
+    if (strcmp(argv[1], "--complete") == 0)
+        return complete(argc - 2, argv + 2);
     if (is_one_of(argv[1], "version", "--version", "-V"))
         printf("perflens %s\n", pfl_version());
     else if (!is_one_of(argv[1], "help", "--help", "-h"))
@@ -52,5 +58,5 @@ int main(int argc, char **argv)
         return run(argv[2], 2, (char *[]){NULL, "--help", NULL});
     else
         show_usage(stdout);
-    return fflush(stdout) == 0 ? STATUS_DONE : STATUS_FAILED;
+    return flush_status();
 }
