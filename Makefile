@@ -1,6 +1,7 @@
 # A thin front for CMake. `make help` lists the targets.
 
 BUILD = build/test
+PREFIX = /usr/local
 CMAKE_FLAGS =
 BENCH_FLAGS =
 FUZZ_SECONDS = 600
@@ -11,7 +12,7 @@ sources = $(shell find $(wildcard include src cli examples tests fuzz bench) -ty
 C_FILES = $(call sources,-name '*.c')
 FORMATTED_FILES = $(call sources,-name '*.[ch]' -o -name '*.cpp' -o -name '*.cc' -o -name '*.hpp')
 TYPED_PYTHON = $(wildcard bench/*.py scripts/*.py examples/demo/*.py)
-SHELL_SCRIPTS = $(shell grep -rlIE '^.(!/bin/bash| shellcheck shell)' .ci scripts examples tests/vm)
+SHELL_SCRIPTS = $(shell grep -rlIE '^.(!/bin/bash| shellcheck shell)' .ci scripts cli examples tests/vm)
 PAGE = src/export/page
 # A Node.js that is not Debian's own does not look where Debian keeps ESLint's modules.
 ESLINT = NODE_PATH=/usr/share/nodejs eslint
@@ -23,18 +24,39 @@ install_packages = @scripts/install-packages $@ $1 || echo "Trying with what thi
 configure = cmake -S . -B $1 $2 $(CMAKE_FLAGS)
 compile = MAKEFLAGS=--no-print-directory cmake --build $1 --parallel $(JOBS)
 
-.PHONY: all test test-vm fuzz demo bench lint format clean help
+.PHONY: all install package abi-baseline test test-install test-cross test-vm fuzz demo bench lint format clean help
 .NOTPARALLEL:
 
 all: ## Build build/perflens and the libraries (the default; installs nothing)
 	$(call configure,build)
 	$(call compile,build)
 
+install: ## Install what `make` built below PREFIX (/usr/local), within DESTDIR if that is set
+	cmake --install build --prefix "$(PREFIX)"
+
+package: ## Build a Debian package in build/package
+	$(install_packages)
+	$(call configure,build/package,-DCMAKE_INSTALL_PREFIX=/usr)
+	$(call compile,build/package)
+	cd build/package && cpack
+
+abi-baseline: ## Make today's public headers those that the ABI check compares with
+	$(install_packages)
+	scripts/abi.py --accept
+
 test: ## Run all tests; BUILD=build/NAME and CMAKE_FLAGS=... choose another configuration
 	$(install_packages)
 	$(call configure,$(BUILD),-DPERFLENS_TESTS=ON)
 	$(call compile,$(BUILD))
 	scripts/run-tests $(BUILD)
+
+test-install: package ## Test the package, builds from a clone, the completions and the ABI
+	$(install_packages)
+	PERFLENS_BUILD=build/package scripts/pytest tests/install
+
+test-cross: ## Test the codec, reader and writer for AArch64, s390x and 32-bit Arm, under qemu-user
+	$(install_packages)
+	scripts/run-cross-tests
 
 test-vm: ## Run the tests that need a whole machine, in a QEMU guest
 	$(install_packages)
@@ -77,5 +99,5 @@ clean: ## Remove build/, with the benchmark's inputs
 	rm -rf build
 
 help: ## List the targets
-	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "make %-8s %s\n", $$1, $$2 }' Makefile
-	@echo "test, test-vm, fuzz, demo, bench and lint first install the Debian or Ubuntu packages that they lack."
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "make %-12s %s\n", $$1, $$2 }' Makefile
+	@echo "Except for all, install, format and clean, they first install the Debian or Ubuntu packages that they lack."

@@ -8,9 +8,9 @@
 
 static void show_exec(void *context, const struct pfl_record *record)
 {
-    const struct pfl_trace_field *const *filename = context;
+    const struct pfl_trace_field *filename = *(const struct pfl_trace_field **)context;
     struct pfl_bytes path;
-    if (!pfl_trace_string(*filename, record->sample.raw, &path))
+    if (!pfl_trace_string(filename, record->sample.raw, &path))
         return;
     char text[4096];
     snprintf(text, sizeof text, "%.*s", (int)path.size, (const char *)path.data);

@@ -15,18 +15,19 @@ enum {
 static int describe(struct pfl_writer *writer, struct pfl_error *err)
 {
     struct pfl_event event = {
-        .name = "cpu-clock",
         .attr = {.type = PFL_TYPE_SOFTWARE,
                  .config = PFL_SW_CPU_CLOCK,
                  .sample_period = PERIOD_NS,
                  .sample_type = PFL_SAMPLE_IP | PFL_SAMPLE_TID | PFL_SAMPLE_TIME,
                  .sample_id_all = true},
+        .name = "cpu-clock",
     };
-    struct pfl_feature hostname = {PFL_FEATURE_HOSTNAME, .text = "nowhere"};
-    struct pfl_record comm = {PFL_RECORD_COMM, .comm = {PID, PID, "made-up"}};
+    struct pfl_feature hostname = {.id = PFL_FEATURE_HOSTNAME, .text = "nowhere"};
+    struct pfl_record comm = {.type = PFL_RECORD_COMM, .comm = {PID, PID, "made-up"}};
     struct pfl_record mmap = {
-        PFL_RECORD_MMAP, PFL_CPUMODE_USER,
-        .mmap = {PID, PID, .addr = CODE, .len = 0x1000, .filename = "/opt/made-up"}};
+        .type = PFL_RECORD_MMAP,
+        .misc = PFL_CPUMODE_USER,
+        .mmap = {.pid = PID, .tid = PID, .addr = CODE, .len = 0x1000, .filename = "/opt/made-up"}};
     return pfl_writer_add_event(writer, &event, err) < 0 ||
                    pfl_writer_set_feature(writer, &hostname, err) < 0 ||
                    pfl_writer_add(writer, &comm, err) < 0
@@ -46,9 +47,12 @@ int main(int argc, char **argv)
     struct pfl_writer *writer = pfl_writer_open_fd(fd, NULL, &err);
     int status = writer ? describe(writer, &err) : -1;
     for (uint64_t i = 1; i <= 100 && status == 0; i++) {
-        struct pfl_record sample = {
-            PFL_RECORD_SAMPLE, PFL_CPUMODE_USER,
-            .sample = {.ip = CODE + (i % 4 ? 0x10 : 0x20), PID, PID, .time = i * PERIOD_NS}};
+        struct pfl_record sample = {.type = PFL_RECORD_SAMPLE,
+                                    .misc = PFL_CPUMODE_USER,
+                                    .sample = {.ip = CODE + (i % 4 ? 0x10U : 0x20U),
+                                               .pid = PID,
+                                               .tid = PID,
+                                               .time = i * PERIOD_NS}};
         status = pfl_writer_add(writer, &sample, &err);
     }
     if (status == 0)

@@ -14,5 +14,7 @@ foreach(source ${unit_tests})
   add_test(NAME ${name} COMMAND ${name})
 endforeach()
 
+target_link_libraries(test_tracepoint_oracle PRIVATE perflens::traceevent)
+
 add_subdirectory(fixtures/binary)
 add_subdirectory(fixtures/live)

@@ -2,7 +2,7 @@
 
 #include "live/pmu.h"
 
-#if __has_include(<perfmon/pfmlib_perf_event.h>)
+#if !defined(PFL_WITHOUT_LIBPFM) && __has_include(<perfmon/pfmlib_perf_event.h>)
 
 #include <dlfcn.h>
 #include <perfmon/pfmlib_perf_event.h>
