@@ -4,6 +4,7 @@
 #include "base/bytes.h"
 #include "base/clock.h"
 #include "binary/build_id.h"
+#include "binary/inodes.h"
 
 #include <elf.h>
 #include <fcntl.h>
@@ -118,17 +119,14 @@ static bool try_without_id(struct pfl_search *search, const char *path,
     if (search->settings->options.symfs)
         return accept_file(search, file, PFL_BINARY_UNVERIFIED);
 
-    /* On overlayfs many kernels record the inode of the layer below, which stat() does not give
-     * for a file that was copied up, or with xino. A difference proves nothing there. */
-    bool same_inode = module->inode && module->inode == facts->inode;
-    if (module->inode && !same_inode && !facts->is_on_overlay)
+    if (module->inode && !pfl_has_recorded_inode(path, facts, module->inode))
         return refuse_changed_file(search, path, "it has another inode");
     const char *change = sign_of_change(search, facts);
     if (change)
         return refuse_changed_file(search, path, change);
     return accept_file(search, file,
-                       same_inode && origin->finished_ns ? PFL_BINARY_VERIFIED
-                                                         : PFL_BINARY_UNVERIFIED);
+                       module->inode && origin->finished_ns ? PFL_BINARY_VERIFIED
+                                                            : PFL_BINARY_UNVERIFIED);
 }
 
 static bool try_recorded_path(struct pfl_search *search)
@@ -167,7 +165,8 @@ static bool try_through(struct pfl_search *search, const char *root, const char 
     struct pfl_file_facts facts;
     const struct pfl_elf_file *file = pfl_store_elf_file(search->store, path, &facts, NULL);
     bool is_recorded =
-        file && (proof == BY_INODE ? facts.inode == module->inode && !sign_of_change(search, &facts)
+        file && (proof == BY_INODE ? pfl_has_recorded_inode(path, &facts, module->inode) &&
+                                         !sign_of_change(search, &facts)
                                    : pfl_build_id_matches(&module->build_id, file->build_id));
     return is_recorded && accept_in(search, root, file, PFL_BINARY_VERIFIED);
 }
@@ -219,7 +218,8 @@ static bool id_is_of_another_file(struct pfl_search *search, const struct statx 
     const struct pfl_module *module = search->module;
     struct pfl_file_facts facts;
     const struct pfl_elf_file *file = pfl_store_elf_file(search->store, module->path, &facts, NULL);
-    if (!file || facts.is_on_overlay || !pfl_build_id_matches(&module->build_id, file->build_id))
+    if (!file || pfl_has_recorded_inode(module->path, &facts, module->inode) ||
+        !pfl_build_id_matches(&module->build_id, file->build_id))
         return false;
     /* Moving a file to the path changes its status time. So does perf, by linking it into its
      * cache. */

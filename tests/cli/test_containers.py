@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import re
 import shutil
 import subprocess
 import time
@@ -9,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-from support import FIXTURES, compile_program, parse_folded, perf_record, perflens, run
+from support import FIXTURES, PERFLENS, compile_program, parse_folded, perf_record, perflens, run
 
 pytestmark = pytest.mark.usefixtures("needs_perf")
 
@@ -60,9 +61,26 @@ def test_a_living_container_gives_its_own_names(programs, contained, tmp_path, i
 
 @pytest.mark.parametrize("ids", [*ID_FLAGS, "--buildid-all", "--clockid=monotonic"])
 def test_an_ended_container_never_gives_the_outside_names(programs, contained, tmp_path, ids):
-    if run("stat", "-fc", "%T", tmp_path).stdout.startswith("overlay"):
-        pytest.skip("inodes prove nothing on overlayfs")
     assert "outside_work" not in work_names(record(tmp_path, ids, *contained, "50"))
+
+
+@pytest.mark.parametrize("ids", ID_FLAGS[:2])
+@pytest.mark.parametrize("step, names", [("true", {"outside_work"}),
+                                         ("chmod +x merged/outside", {"outside_work"}),
+                                         ("mount --bind inside merged/outside", set())],
+                         ids=["lower-layer", "copied-up", "another-file"])
+def test_inodes_count_on_overlayfs_too(programs, tmp_path, ids, step, names):
+    for name in ["lower", "upper", "work", "merged"]:
+        (tmp_path / name).mkdir()
+    shutil.copy(programs[1], tmp_path / "lower")
+    mount = "mount -t overlay -o lowerdir=lower,upperdir=upper,workdir=work none merged"
+    if os.geteuid() or run("unshare", "-m", *mount.split(), cwd=tmp_path, status=None).returncode:
+        pytest.skip("overlayfs cannot be mounted")
+    script = f"""{mount} &&
+        perf record --no-bpf-event -e cpu-clock:u {ids} -o perf.data \\
+            unshare -m sh -c '{step} && exec merged/outside 50' && "$0" fold"""
+    folded = run("unshare", "-m", "sh", "-c", script, PERFLENS, cwd=tmp_path).stdout
+    assert set(re.findall(r"\w+_work", folded)) == names
 
 
 def test_an_ended_container_is_named_below_symfs(programs, contained, tmp_path):

@@ -125,10 +125,7 @@ static void without_an_id_inode_and_time_decide(void **state)
     assert_contains(expect(scene, &module, PFL_BINARY_MISSING, ""), "deleted");
     module.deleted = false;
     module.inode++;
-    if (facts.is_on_overlay)
-        expect(scene, &module, PFL_BINARY_UNVERIFIED, "old");
-    else
-        assert_contains(expect(scene, &module, PFL_BINARY_MISMATCH, ""), "another inode");
+    assert_contains(expect(scene, &module, PFL_BINARY_MISMATCH, ""), "another inode");
 
     scene->options.symfs = scene->folder;
     scene->origin.finished_ns = 1;
