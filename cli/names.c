@@ -91,6 +91,7 @@ void add_truncated_stacks(const uint64_t stacks[])
             "without unwind data: build with unwind tables or frame pointers",
         [PFL_STACK_BINARY_MISSING] = "in missing binaries: try --symfs",
         [PFL_STACK_BRANCHES_FULL] = "deeper than the branch records: try --call-graph dwarf",
+        [PFL_STACK_COPY_FAILED] = "where the kernel could not read the stack: try -g",
         [PFL_STACK_USER_PART_LOST] = "whose deferred user part never came",
     };
     uint64_t cut = sum(stacks, PFL_STACK_WHOLE + 1, PFL_STACK_END_COUNT);

@@ -25,6 +25,7 @@ enum pfl_stack_end {
     PFL_STACK_NO_UNWIND_DATA, /* its outermost frame has neither CFI nor a frame pointer */
     PFL_STACK_BINARY_MISSING, /* that frame's binary is missing, or is another build */
     PFL_STACK_BRANCHES_FULL,  /* the CPU had no more branch records (LBR) */
+    PFL_STACK_COPY_FAILED,    /* the kernel could not read the stack that far */
     PFL_STACK_END_COUNT,
 };
 

@@ -29,6 +29,7 @@ struct known_rule {
 struct unwinding {
     const struct pfl_machine *machine;
     struct pfl_frame_state state;
+    enum pfl_stack_end beyond_copy;
     bool is_return_address; /* of the pc */
     bool is_guess;          /* the pc came by a frame pointer */
 };
@@ -86,7 +87,8 @@ PFL_INLINE const struct pfl_cfi_rule *rule_for(struct pfl_resolver *resolver,
 
 static int failure(const struct unwinding *unwinding)
 {
-    return unwinding->state.ran_off_stack ? PFL_STACK_COPY_TOO_SHORT : PFL_STACK_NO_UNWIND_DATA;
+    return (int)(unwinding->state.ran_off_stack ? unwinding->beyond_copy
+                                                : PFL_STACK_NO_UNWIND_DATA);
 }
 
 PFL_INLINE bool evaluate(struct pfl_frame_state *state, const struct cfi_value *value,
@@ -233,6 +235,9 @@ static bool begin(struct unwinding *unwinding, const struct pfl_resolver *resolv
     const struct pfl_user_stack *copy = &resolver->record->sample.stack_user;
     struct pfl_frame_state *state = &unwinding->state;
     state->stack = (struct pfl_bytes){copy->bytes.data, (size_t)copy->valid_size};
+    unwinding->beyond_copy = copy->valid_size && copy->valid_size == copy->bytes.size
+                                 ? PFL_STACK_COPY_TOO_SHORT
+                                 : PFL_STACK_COPY_FAILED;
     state->swap = resolver->record->foreign;
     state->ran_off_stack = unwinding->is_return_address = unwinding->is_guess = false;
     return take_registers(unwinding, resolver) && state->known >> unwinding->machine->pc & 1 &&
@@ -273,10 +278,13 @@ int pfl_unwind(struct pfl_resolver *resolver)
         /* A return address outside any mapping is garbage, as while an exception lands. */
         if (count == MOST_FRAMES || (!frame.module && unwinding.is_return_address))
             return PFL_STACK_NO_UNWIND_DATA;
-        /* During an exec the registers are the old program's, and the stack is the new one's. */
-        if (PFL_UNLIKELY(!frame.module || (count == 0 && !pfl_space_find(resolver->process->space,
-                                                                         frame.address)))) {
+        if (PFL_UNLIKELY(!frame.module)) {
             status = PFL_STACK_NO_UNWIND_DATA;
+        } else if (PFL_UNLIKELY(count == 0 &&
+                                !pfl_space_find(resolver->process->space, frame.address))) {
+            /* During an exec the registers are the old program's, and the stack is the new one's.
+             */
+            status = PFL_STACK_COPY_FAILED;
         } else {
             const struct pfl_cfi_rule *rule = rule_for(resolver, unwinding.machine, &frame);
             status = rule ? step(&unwinding, rule, &frame) : PFL_NO_MEMORY;

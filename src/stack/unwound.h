@@ -12,7 +12,7 @@ enum {
     LAST_SENTINEL = 0xfff,
 };
 
-_Static_assert(PFL_STACK_TOO_DEEP == 1 && PFL_STACK_BRANCHES_FULL == 7, "these numbers are stored");
+_Static_assert(PFL_STACK_TOO_DEEP == 1 && PFL_STACK_COPY_FAILED == 8, "these numbers are stored");
 
 static inline bool pfl_has_unwound_chains(const struct pfl_attr *attr)
 {

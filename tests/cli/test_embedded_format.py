@@ -148,7 +148,8 @@ def chain_recording(folder, chain, *flags):
 
 @pytest.mark.parametrize("sentinel, cause", [
     (0xf01, "too deep"), (0xf02, "not unwound"), (0xf03, "deferred"), (0xf04, "stack copy"),
-    (0xf05, "unwind data"), (0xf06, "try --symfs"), (0xf07, "branch"), (0xfff, "unwind data")])
+    (0xf05, "unwind data"), (0xf06, "try --symfs"), (0xf07, "branch"), (0xf08, "could not read"),
+    (0xfff, "unwind data")])
 def test_each_sentinel_is_its_cause(tmp_path, sentinel, cause):
     result = perflens("fold", chain_recording(tmp_path, [0x1010, sentinel], EXCLUDE_CALLCHAIN_USER))
     assert result.stdout == "app;[truncated];[app] 1\n"

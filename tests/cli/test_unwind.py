@@ -1,6 +1,7 @@
 """Stacks from stack copies, on fresh recordings and on those of the corpus."""
 
 import collections
+import os
 import platform
 import re
 import shutil
@@ -135,6 +136,16 @@ def test_recursion_deeper_than_the_copy_is_marked_and_counted(record):
         assert stack[1] == "[truncated]" and set(stack[2:-1]) == {"recurse"} and len(stack) > 20
     cut = sum(count for stack, count in stacks.items() if stack[1] == "[truncated]")
     assert re.search(rf"; {cut} stacks truncated \([\d.]+% beyond the stack copy", result.stderr)
+
+
+def test_a_larger_copy_is_not_advised_where_the_kernel_could_not_read(record):
+    if os.sysconf("SC_PAGE_SIZE") != 4096:
+        pytest.skip("the hole is made for pages of 4 KiB")
+    recording = record("hole", record_flags=["--call-graph=dwarf,32768"])
+    assert stacks_ending_in(recording, "burner") == {
+        ("shapes", "[truncated]", "with_hole", "burner")}
+    closing_line = perflens("fold", recording).stderr
+    assert "could not read the stack" in closing_line and "65528" not in closing_line
 
 
 def test_frame_pointer_bridges_code_without_tables(record):
