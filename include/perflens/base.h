@@ -49,7 +49,7 @@ enum pfl_cause {
     PFL_WRONG_FORMAT = -3, /* the input is something else altogether */
     PFL_UNSUPPORTED = -4,  /* valid, but beyond this version */
     PFL_INVALID = -5,      /* a wrong argument or option */
-    PFL_LIMIT = -6,        /* past a limit of docs/formats.md */
+    PFL_LIMIT = -6,        /* past a limit of docs/limits.md */
     PFL_NO_MEMORY = -7,
     PFL_SYSTEM = -8, /* a system call failed: see os_errno */
 };

@@ -19,6 +19,10 @@ struct pfl_reader_options {
     /* Is called now and then with the bytes read so far. The total is 0 for a pipe. */
     void (*progress)(void *context, uint64_t done, uint64_t total);
     void *context;
+
+    /* For the records that wait for their turn in time order; beyond it, reading fails with
+     * PFL_LIMIT. By default 2 GiB, plus 16 times the size of a file. */
+    uint64_t memory_limit;
 };
 
 struct pfl_reader;

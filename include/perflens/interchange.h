@@ -23,7 +23,7 @@ enum pfl_packing {
     PFL_GZIP,
 };
 
-/* pprof's profile.proto, in gzip. */
+/* pprof's profile.proto, in gzip. PFL_LIMIT if over 1,024 events have samples. */
 int pfl_write_pprof(FILE *file, const struct pfl_profile *profile, struct pfl_error *err);
 
 /* The Firefox Profiler's processed format. PFL_INVALID unless the profile is of one recording, and

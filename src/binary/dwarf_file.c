@@ -74,6 +74,11 @@ static void open_section(struct pfl_dwarf *dwarf, enum pfl_dwarf_section section
     if (status == PFL_UNSUPPORTED)
         pfl_dwarf_warn(dwarf, ".debug_%s of %s is compressed by neither zlib nor zstd", name,
                        dwarf->file->path);
+    else if (status == PFL_LIMIT)
+        pfl_dwarf_warn(dwarf,
+                       ".debug_%s of %s expands over the limit of %d times: some inlined "
+                       "frames and lines are missing",
+                       name, dwarf->file->path, SECTION_MOST_EXPANSION);
     else if (pfl_dwarf_allocated(dwarf, status != PFL_NO_MEMORY) && status < 0)
         pfl_dwarf_damaged(dwarf, section);
 }

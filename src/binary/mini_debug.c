@@ -30,6 +30,8 @@ static int unpack(const uint8_t *packed, size_t size, struct pfl_buffer *image)
     lzma_end(&stream);
     if (result == LZMA_MEM_ERROR)
         return PFL_NO_MEMORY;
+    if (result == LZMA_OK || result == LZMA_MEMLIMIT_ERROR)
+        return PFL_LIMIT;
     return result == LZMA_STREAM_END ? 0 : PFL_MALFORMED;
 }
 

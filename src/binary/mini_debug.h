@@ -6,7 +6,7 @@
 #include "binary/elf_file.h"
 
 /* Sets `inner`, which lives as long as `file`, or is NULL if there is no such section.
- * Fails with PFL_MALFORMED or PFL_NO_MEMORY. */
+ * Fails with PFL_MALFORMED, PFL_LIMIT or PFL_NO_MEMORY. */
 int pfl_mini_debug_file(const struct pfl_elf_file *file, const struct pfl_elf_file **inner);
 
 #endif

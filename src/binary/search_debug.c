@@ -26,8 +26,9 @@ static const struct pfl_elf_file *mini_debug_file(struct pfl_search *search,
     search->store->out_of_memory |= status == PFL_NO_MEMORY;
     if (status < 0)
         search->result.warning = pfl_store_format(
-            search->store, ".gnu_debugdata of %s is damaged, so its static functions have no names",
-            search->module->path);
+            search->store, ".gnu_debugdata of %s %s, so its static functions have no names",
+            search->module->path,
+            status == PFL_LIMIT ? "expands over the limit of 256 times" : "is damaged");
     return inner;
 }
 

@@ -9,7 +9,6 @@ enum {
     BLOCK_SIZE = 4 << 10,
     HUGE_PAGE_SIZE = 2 << 20,
     LONGEST_STRING = 1 << 20,
-    MOST_EXPANSION = 1032,  /* all that deflate can do */
     COMPRESSED_BY_ZSTD = 2, /* ELFCOMPRESS_ZSTD, which older headers lack */
 };
 
@@ -68,8 +67,9 @@ static int decompress(struct pfl_section *section, struct pfl_section *packed, b
     struct pfl_cursor cursor = pfl_cursor_at(packed, 0);
     uint64_t size, method = read_compression(&cursor, is_standard, &size);
     size_t input_size = (size_t)(cursor.end - cursor.at);
-    if (cursor.has_failed || size / MOST_EXPANSION > input_size ||
-        !pfl_cursor_load(&cursor, input_size))
+    if (!cursor.has_failed && size / SECTION_MOST_EXPANSION > input_size)
+        return PFL_LIMIT;
+    if (cursor.has_failed || !pfl_cursor_load(&cursor, input_size))
         return PFL_MALFORMED;
     if (method != ELFCOMPRESS_ZLIB && method != COMPRESSED_BY_ZSTD)
         return PFL_UNSUPPORTED;

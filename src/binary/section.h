@@ -7,6 +7,10 @@
 #include "base/bytes.h"
 #include "binary/elf_file.h"
 
+enum {
+    SECTION_MOST_EXPANSION = 1032, /* all that deflate can do */
+};
+
 /* A zeroed section is empty. */
 struct pfl_section {
     const struct pfl_elf_file *file;
@@ -15,8 +19,8 @@ struct pfl_section {
     bool *has_block; /* NULL if all bytes are there */
 };
 
-/* `place` may be NULL. Fails with PFL_MALFORMED, PFL_UNSUPPORTED for an unknown compression, or
- * PFL_NO_MEMORY, and leaves the section empty then. */
+/* `place` may be NULL. Fails with PFL_MALFORMED, PFL_UNSUPPORTED for an unknown compression,
+ * PFL_LIMIT for too great an expansion, or PFL_NO_MEMORY, and leaves the section empty then. */
 int pfl_section_open(struct pfl_section *section, const struct pfl_elf_file *file,
                      const struct pfl_elf_section *place);
 void pfl_section_close(struct pfl_section *section);

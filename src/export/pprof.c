@@ -15,6 +15,11 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
+enum {
+    /* The format gives each sample a value for every event, so its size is their product. */
+    MOST_SAMPLED_EVENTS = 1024,
+};
+
 /* The numbers of each message's fields. */
 enum {
     PROFILE_SAMPLE_TYPE = 1,
@@ -397,6 +402,15 @@ static void add_profile(struct pprof *pprof)
 
 int pfl_write_pprof(FILE *file, const struct pfl_profile *profile, struct pfl_error *err)
 {
+    size_t sampled_events = 0;
+    for (size_t i = 0; i < profile->events.count && !profile->options.one_event; i++)
+        sampled_events += pfl_event_at(profile, i)->samples > 0;
+    if (sampled_events > MOST_SAMPLED_EVENTS)
+        return pfl_fail(
+            err, PFL_LIMIT,
+            "the events that have samples are over pprof's limit of %d: choose some with --event",
+            MOST_SAMPLED_EVENTS);
+
     struct pprof pprof = {
         .profile = profile,
         .mappings = calloc(profile->modules.count + 1, sizeof *pprof.mappings),

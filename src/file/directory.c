@@ -7,6 +7,10 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+enum {
+    MOST_PARTS = 8192, /* one for each CPU that Linux can have */
+};
+
 static const char part_prefix[] = "data.";
 
 static int is_part(const struct dirent *entry)
@@ -60,7 +64,10 @@ static int add_parts(struct pfl_reader *reader, const char *directory, struct pf
     if (count == 0)
         note_missing_part(reader, 0);
 
-    int status = 0;
+    int status = count <= MOST_PARTS
+                     ? 0
+                     : pfl_fail(err, PFL_LIMIT, "the directory's parts are over the limit of %d",
+                                MOST_PARTS);
     unsigned long expected = 0;
     for (int i = 0; i < count; i++) {
         unsigned long number = strtoul(entries[i]->d_name + strlen(part_prefix), NULL, 10);

@@ -150,9 +150,11 @@ int pfl_embedded_decode(struct pfl_embedded *section, struct pfl_bytes bytes, st
     struct header header = {0};
     struct wire wire = wire_decoder(bytes.data, bytes.size, false);
     header_layout(&wire, &header);
-    wire_require(&wire, "body_size",
-                 bytes.size >= least_section_size(header.body_size) && header.body_size < SIZE_MAX);
     int status = pfl_wire_error(&wire, subject, err);
+    if (status == 0 &&
+        (bytes.size < least_section_size(header.body_size) || header.body_size >= SIZE_MAX))
+        status = pfl_fail(err, PFL_MALFORMED, "%s expand over the limit of %d times", subject,
+                          MOST_EXPANSION);
     if (status == 0 && header.version <= PFL_EMBEDDED_VERSION) {
         uint8_t *body = malloc(PFL_MAX((size_t)header.body_size, 1));
         status = body ? decode_body(section, &header, body, err) : pfl_fail_memory(err);

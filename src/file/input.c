@@ -68,6 +68,7 @@ static void recycle_buffer(struct pfl_block *block)
 {
     struct buffer_block *buffer = (struct buffer_block *)block;
     if (buffer->capacity != BUFFER_SIZE) {
+        buffer->supply->buffered -= buffer->capacity;
         free(buffer);
         return;
     }
@@ -89,8 +90,8 @@ static struct buffer_block *new_buffer(struct pfl_supply *supply, size_t capacit
     struct buffer_block *buffer = supply->spare;
     if (buffer && capacity == BUFFER_SIZE)
         supply->spare = buffer->next_spare;
-    else
-        buffer = malloc(sizeof *buffer + capacity);
+    else if ((buffer = malloc(sizeof *buffer + capacity)))
+        supply->buffered += capacity;
     if (buffer)
         *buffer = (struct buffer_block){{1, recycle_buffer}, supply, NULL, capacity};
     return buffer;

@@ -23,6 +23,8 @@ struct pfl_supply {
     void (*progress)(void *context, uint64_t done, uint64_t total);
     void *context;
     uint64_t done, total;
+    uint64_t buffered;         /* the size of all its buffers, spare ones too */
+    uint64_t packed, inflated; /* what zstd has taken and given */
 };
 
 void pfl_supply_free(struct pfl_supply *supply);

@@ -9,6 +9,23 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+enum {
+    LARGEST_METADATA = 1 << 30,
+};
+
+int pfl_metadata_check_room(const struct pfl_metadata *metadata, uint64_t size, uint64_t offset,
+                            struct pfl_error *err)
+{
+    uint64_t kept = (uint64_t)metadata->arena.total_size +
+                    metadata->build_ids.count * sizeof *metadata->build_ids.items;
+    if (size <= LARGEST_METADATA && kept <= LARGEST_METADATA - size)
+        return 0;
+    return pfl_fail_at(err, PFL_LIMIT, offset,
+                       "at byte %" PRIu64 ", the header's sections and features are over the limit "
+                       "of 1 GiB",
+                       offset);
+}
+
 const struct pfl_feature *pfl_metadata_typed(const struct pfl_metadata *metadata, uint32_t id)
 {
     const struct pfl_feature *feature = metadata->features[id];
@@ -84,6 +101,7 @@ static int add_tracing(struct pfl_metadata *metadata, struct pfl_bytes bytes, ui
     int status = pfl_tracing_salvage(&metadata->tracing, bytes, &metadata->arena, &fault);
     if (status == PFL_NO_MEMORY)
         return pfl_fail_memory(err);
+    metadata->is_tracing_damaged = status < 0;
     if (status < 0)
         (void)pfl_fail_at(pfl_damage_add(metadata->damage), PFL_MALFORMED, offset,
                           "tracepoint fields may be missing: %s", fault.detail);
@@ -98,8 +116,9 @@ static int add_tracing(struct pfl_metadata *metadata, struct pfl_bytes bytes, ui
 static int add_event(struct pfl_metadata *metadata, const struct pfl_header_attr *header,
                      struct pfl_error *err)
 {
-    struct pfl_event *event = pfl_events_add(metadata->events, &header->attr, &header->ids);
-    return event ? describe_tracepoint(metadata, event, err) : pfl_fail_memory(err);
+    int index = pfl_events_add(metadata->events, &header->attr, &header->ids, err);
+    return index < 0 ? index
+                     : describe_tracepoint(metadata, event_at(metadata, (size_t)index), err);
 }
 
 static int add_build_ids(struct pfl_metadata *metadata, const struct pfl_build_id_item *items,
@@ -195,6 +214,8 @@ int pfl_metadata_add_feature(struct pfl_metadata *metadata, uint32_t id, struct 
 static int copy_feature(struct pfl_metadata *metadata, uint32_t id, struct pfl_bytes bytes,
                         uint64_t offset, struct pfl_error *err)
 {
+    if (pfl_metadata_check_room(metadata, bytes.size, offset, err) < 0)
+        return PFL_LIMIT;
     bytes.data = pfl_arena_copy(&metadata->arena, bytes.data, bytes.size);
     return bytes.data ? pfl_metadata_add_feature(metadata, id, bytes, offset, err)
                       : pfl_fail_memory(err);
@@ -267,6 +288,8 @@ static void absorb_trace_clock(struct pfl_metadata *metadata, const struct pfl_a
 int pfl_metadata_absorb(struct pfl_metadata *metadata, const struct pfl_record *record,
                         struct pfl_error *err)
 {
+    if (pfl_metadata_check_room(metadata, 0, record->file_offset, err) < 0)
+        return PFL_LIMIT;
     switch (record->type) {
     case PFL_RECORD_HEADER_ATTR:
         return add_event(metadata, &record->header_attr, err);

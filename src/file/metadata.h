@@ -18,11 +18,16 @@ struct pfl_metadata {
     struct pfl_feature *features[PFL_FEATURE_LIMIT];
     PFL_VECTOR(struct pfl_build_id_item) build_ids; /* the items of that feature */
     struct pfl_tracing tracing;                     /* the latest, if a pipe has several */
+    bool is_tracing_damaged;
     size_t events_before_tracing;
     struct pfl_time_conv time_conv; /* time_mult is 0 until one is known */
     struct pfl_embedded embedded;   /* the first that can be read; it never changes afterwards */
     struct pfl_arena arena;
 };
+
+/* Fails with PFL_LIMIT if `size` more bytes, which are at `offset`, would be too much to keep. */
+int pfl_metadata_check_room(const struct pfl_metadata *metadata, uint64_t size, uint64_t offset,
+                            struct pfl_error *err);
 
 /* `bytes` must live in metadata->arena. A feature that cannot be read is kept as opaque, and noted
  * as damage at `offset`. */

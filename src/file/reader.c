@@ -6,9 +6,28 @@
 #include "base/options.h"
 #include "file/lane.h"
 
+#include <inttypes.h>
 #include <stdlib.h>
 #include <sys/stat.h>
 #include <unistd.h>
+
+/* A file that is not compressed always fits. */
+#define USUAL_MEMORY_LIMIT(file_size) ((UINT64_C(2) << 30) + 16 * (file_size))
+
+static int check_memory(struct pfl_stream *stream, uint64_t overhead, struct pfl_error *err)
+{
+    const struct pfl_reader *reader = (struct pfl_reader *)stream;
+    uint64_t limit = reader->options.memory_limit;
+    if (!limit)
+        limit = USUAL_MEMORY_LIMIT(reader->supply.total);
+    if (reader->supply.buffered + overhead <= limit)
+        return 0;
+    return pfl_fail(err, PFL_LIMIT,
+                    "the records that wait for their turn in time order are over the limit of "
+                    "%" PRIu64 " MiB%s",
+                    limit >> 20,
+                    reader->supply.total ? "" : ": save the pipe to a file, and read that");
+}
 
 static int absorb(struct pfl_stream *stream, const struct pfl_record *record, struct pfl_error *err)
 {
@@ -35,6 +54,7 @@ struct pfl_reader *pfl_reader_new(const struct pfl_reader_options *options, stru
     reader->options = ours;
     reader->stream.order = ours.order;
     reader->stream.absorb = absorb;
+    reader->stream.check_memory = check_memory;
     reader->metadata.events = &reader->stream.events;
     reader->metadata.damage = &reader->stream.damage;
     reader->supply.progress = ours.progress;

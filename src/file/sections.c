@@ -36,9 +36,9 @@ static int load(struct walk *walk, const char *name, struct file_section section
     if (walk->loaded_size > walk->medium->size)
         return pfl_fail_at(err, PFL_MALFORMED, section.offset, "the %s overlap other sections",
                            name);
-    uint8_t *data = section.size <= SIZE_MAX / 2
-                        ? pfl_arena_zeroed(&walk->metadata->arena, (size_t)section.size, 1)
-                        : NULL;
+    if (pfl_metadata_check_room(walk->metadata, section.size, section.offset, err) < 0)
+        return PFL_LIMIT;
+    uint8_t *data = pfl_arena_zeroed(&walk->metadata->arena, (size_t)section.size, 1);
     if (!data)
         return pfl_fail_memory(err);
     *bytes = (struct pfl_bytes){data, (size_t)section.size};
@@ -62,7 +62,8 @@ static int read_event(struct walk *walk, struct wire *entry, struct pfl_error *e
     struct pfl_array ids;
     struct wire wire = wire_decoder(bytes.data, bytes.size, entry->swap);
     wire_numbers(&wire, "ids", PFL_FIELD_UNSIGNED, &ids, bytes.size / 8, 8);
-    return pfl_events_add(walk->metadata->events, &attr, &ids) ? 0 : pfl_fail_memory(err);
+    status = pfl_events_add(walk->metadata->events, &attr, &ids, err);
+    return PFL_MIN(status, 0);
 }
 
 static int read_events(struct walk *walk, struct pfl_error *err)

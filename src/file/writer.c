@@ -114,11 +114,11 @@ int pfl_writer_add_event(struct pfl_writer *writer, const struct pfl_event *even
 
     struct pfl_array ids = pfl_ids_of(event);
     const char *name = event->name ? pfl_arena_string(&writer->events.arena, event->name) : "";
-    struct pfl_event *copy = name ? pfl_events_add(&writer->events, &attr, &ids) : NULL;
-    if (!copy)
-        return pfl_fail_memory(err);
+    int index = name ? pfl_events_add(&writer->events, &attr, &ids, err) : pfl_fail_memory(err);
+    if (index < 0)
+        return index;
     if (*name)
-        copy->name = name;
+        writer->events.list.items[index]->name = name;
     return catch_up(writer, err);
 }
 

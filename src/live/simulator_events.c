@@ -264,7 +264,7 @@ struct pfl_read pfl_simulated_values(const struct pfl_simulator *simulator,
     return (struct pfl_read){
         .time_enabled = timed->count.time_enabled,
         .time_running = timed->count.time_running,
-        .single = {event->count.value, event->id, event->lost},
+        .single = {.value = event->count.value, .id = event->id, .lost = event->lost},
         .group = {.data = first, .count = (uint32_t)(end - first)},
     };
 }

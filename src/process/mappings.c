@@ -126,12 +126,20 @@ bool pfl_mappings_add(struct pfl_mappings **set, const struct pfl_mapping *mappi
     return branch;
 }
 
-bool pfl_mappings_remove(struct pfl_mappings **set, uint64_t end)
+/* Whether all that a node holds is from `key`, which it has, up to `limit`. */
+static bool goes_whole(const struct pfl_mappings *node, uint64_t key, uint64_t limit)
+{
+    if (is_leaf(node))
+        return true;
+    return node->high < limit && pfl_mappings_from(node, 0)->end > key;
+}
+
+bool pfl_mappings_remove(struct pfl_mappings **set, uint64_t end, uint64_t limit)
 {
     struct pfl_mappings **place = set, *sibling = NULL;
-    while (!is_leaf(*place)) {
+    while (!goes_whole(*place, end - 1, limit)) {
         size_t half = half_of(*place, end - 1);
-        if (is_leaf((*place)->children[half])) {
+        if (goes_whole((*place)->children[half], end - 1, limit)) {
             sibling = pfl_mappings_share((*place)->children[!half]);
             break;
         }

@@ -18,7 +18,8 @@ const struct pfl_mapping *pfl_mappings_from(const struct pfl_mappings *set, uint
 
 /* The mapping is not empty, and overlaps no other. */
 bool pfl_mappings_add(struct pfl_mappings **set, const struct pfl_mapping *mapping);
-/* The set has a mapping with this end. */
-bool pfl_mappings_remove(struct pfl_mappings **set, uint64_t end);
+/* Removes the mapping that ends at `end`, which the set has, and some of those that end after it
+ * and by `limit`. At most 128 calls remove any number of those. */
+bool pfl_mappings_remove(struct pfl_mappings **set, uint64_t end, uint64_t limit);
 
 #endif

@@ -42,7 +42,7 @@ static bool cut_away(struct pfl_mappings **set, const struct pfl_mapping *range)
         before.end = range->start;
         after.offset += range->end - after.start;
         after.start = range->end;
-        if (!pfl_mappings_remove(set, after.end) ||
+        if (!pfl_mappings_remove(set, after.end, range->end) ||
             (before.start < before.end && !pfl_mappings_add(set, &before)) ||
             (after.start < after.end && !pfl_mappings_add(set, &after)))
             return false;

@@ -14,6 +14,8 @@ enum {
     /* A smaller common divisor of weights is chance or rounding, and not a fixed period. */
     LEAST_PERIOD = 100,
     LONGEST_EXCERPT = 40,
+    LONGEST_LINE = 16 << 20,
+    BLOCK_SIZE = 64 << 10,
 };
 
 struct counted_stack {
@@ -26,6 +28,7 @@ struct unfolding {
     struct pfl_pool words;       /* the frames as they are spelled */
     PFL_VECTOR(uint32_t) frames; /* for each word */
     PFL_VECTOR(struct counted_stack) lines;
+    size_t line_count;       /* blank ones too */
     uint64_t total, divisor; /* of the whole parts */
     bool has_fractions;
 };
@@ -131,19 +134,48 @@ static int add_line(struct unfolding *unfolding, struct pfl_bytes text, size_t n
                : pfl_fail_memory(err);
 }
 
+/* Where the last whole line ends, if that is past `from`; else 0. An LF may yet follow a final CR.
+ */
+static size_t end_of_lines(const struct pfl_buffer *text, size_t from)
+{
+    for (size_t end = text->size; end > from; end--) {
+        if (text->bytes[end - 1] == '\n' || (text->bytes[end - 1] == '\r' && end < text->size))
+            return end;
+    }
+    return 0;
+}
+
+/* Takes the lines that are whole with this block out of `text`. */
+static int read_block(struct unfolding *unfolding, FILE *file, struct pfl_buffer *text,
+                      struct pfl_error *err)
+{
+    size_t held = text->size;
+    if (held > LONGEST_LINE)
+        return pfl_fail(err, PFL_LIMIT, "line %zu of the folded stacks is over the limit of 16 MiB",
+                        unfolding->line_count + 1);
+    if (!pfl_buffer_reserve(text, BLOCK_SIZE))
+        return pfl_fail_memory(err);
+    text->size += fread(text->bytes + held, 1, BLOCK_SIZE, file);
+    if (ferror(file))
+        return pfl_fail_system(err, "cannot read");
+
+    size_t size = feof(file) ? text->size : end_of_lines(text, held - (held > 0));
+    int status = 0;
+    for (struct pfl_bytes rest = {(const uint8_t *)text->bytes, size}; status == 0 && rest.size;)
+        status = add_line(unfolding, pfl_take_folded_line(&rest), ++unfolding->line_count, err);
+    text->size -= size;
+    if (size)
+        memmove(text->bytes, text->bytes + size, text->size);
+    return status;
+}
+
 static int read_lines(struct unfolding *unfolding, FILE *file, struct pfl_error *err)
 {
-    char *text = NULL;
-    size_t capacity = 0, number = 0;
+    struct pfl_buffer text = {0};
     int status = 0;
-    for (ssize_t size; status == 0 && (size = getline(&text, &capacity, file)) >= 0;) {
-        struct pfl_bytes rest = {(const uint8_t *)text, (size_t)size};
-        while (status == 0 && rest.size)
-            status = add_line(unfolding, pfl_take_folded_line(&rest), ++number, err);
-    }
-    if (status == 0 && !feof(file))
-        status = errno == ENOMEM ? pfl_fail_memory(err) : pfl_fail_system(err, "cannot read");
-    free(text);
+    while (status == 0 && !feof(file))
+        status = read_block(unfolding, file, &text, err);
+    pfl_buffer_close(&text, NULL);
     return status;
 }
 

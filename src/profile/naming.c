@@ -5,6 +5,12 @@
 
 #include <stdlib.h>
 
+enum {
+    /* On average; one address may have thousands. */
+    MOST_FRAMES_AT_ADDRESS = 256,
+    FREE_FRAMES = 1 << 20,
+};
+
 /* One stack of the tally. */
 struct named_stack {
     uint64_t samples; /* of the rows that rest on it */
@@ -18,6 +24,7 @@ struct naming {
     struct pfl_tally tally;
     struct pfl_namer namer;
     struct pfl_lives lives;
+    int64_t frame_allowance; /* below 0 once inlining has expanded the stacks too much */
     /* From the tally's indexes to the profile's. */
     uint32_t *rows;
     uint32_t *threads; /* each + 1, or 0 until it is needed */
@@ -131,19 +138,25 @@ static uint32_t add_call(struct naming *naming, const struct tally_call *call, u
     if (!place)
         return 0;
     profile->quality.frames[place->naming] += samples;
+    naming->frame_allowance += MOST_FRAMES_AT_ADDRESS - (int64_t)place->count;
     for (size_t i = 0; i < place->count; i++)
         stack = pfl_profile_add_stack(profile, stack, naming->namer.frames.items[place->first + i]);
     return stack;
 }
 
+static bool may_go_on(const struct naming *naming)
+{
+    return !naming->profile->out_of_memory && naming->frame_allowance >= 0;
+}
+
 static bool add_stacks(struct naming *naming)
 {
-    for (size_t i = 0; i < naming->tally.stacks.count && !naming->profile->out_of_memory; i++) {
+    for (size_t i = 0; i < naming->tally.stacks.count && may_go_on(naming); i++) {
         struct named_stack *named = &naming->stacks[i];
         if (named->is_used)
             named->stack = add_call(naming, call_at(naming, i), named->samples);
     }
-    return !naming->profile->out_of_memory;
+    return may_go_on(naming);
 }
 
 static uint32_t thread_of(struct naming *naming, const struct tally_row *row)
@@ -177,7 +190,7 @@ static bool add_rows(struct naming *naming)
         uint32_t stack = add_call(naming, &row->key.innermost, row->samples);
         uint32_t sampled =
             row->key.sampled == PFL_NO_INDEX ? stack : naming->stacks[row->key.sampled].stack;
-        if (profile->out_of_memory)
+        if (!may_go_on(naming))
             return false;
         struct pfl_profile_row entry = {
             .event = event_of(naming, row),
@@ -268,6 +281,7 @@ int pfl_profile_add(struct pfl_profile *profile, struct pfl_reader *reader,
     unsigned detail = profile->options.detail;
     struct naming naming = {.profile = profile,
                             .sampler = sampler,
+                            .frame_allowance = FREE_FRAMES,
                             .tally.detail = detail,
                             .namer = {.profile = profile, .sampler = sampler}};
     if (detail & PFL_WITH_SAMPLES && detail & PFL_WITH_TRACES)
@@ -281,7 +295,12 @@ int pfl_profile_add(struct pfl_profile *profile, struct pfl_reader *reader,
     int status = view ? pfl_view_scan(&naming.tally, sampler, view, err)
                       : pfl_tally_scan(&naming.tally, sampler, err);
     if (status == 0 && !add_tally(&naming, first_trace))
-        status = pfl_fail_memory(err);
+        status = naming.frame_allowance >= 0
+                     ? pfl_fail_memory(err)
+                     : pfl_fail(err, PFL_LIMIT,
+                                "inlined calls expand the stacks over the limit of %d times: leave "
+                                "them out with --no-inline",
+                                MOST_FRAMES_AT_ADDRESS);
 
     free(naming.threads);
     free(naming.rows);

@@ -101,11 +101,78 @@ static const char *objection_to(const struct pfl_rewriter *rewriter,
     return NULL;
 }
 
+typedef PFL_VECTOR(struct pfl_tracepoint *) tracepoint_list;
+
+/* A format with only the fields that begin every tracepoint's samples. */
+static int add_stand_in(tracepoint_list *list, uint64_t id, const struct pfl_tracing *like,
+                        struct pfl_error *err)
+{
+    struct pfl_tracepoint_options options = {.size = sizeof options};
+    if (like->count) {
+        options.foreign = like->byte_order != PFL_NATIVE_ENDIAN;
+        options.long_size = like->long_size;
+    }
+    char text[512];
+    int size =
+        snprintf(text, sizeof text,
+                 "name: id_%" PRIu64 "\nID: %" PRIu64 "\nformat:\n"
+                 "\tfield:unsigned short common_type;\toffset:0;\tsize:2;\tsigned:0;\n"
+                 "\tfield:unsigned char common_flags;\toffset:2;\tsize:1;\tsigned:0;\n"
+                 "\tfield:unsigned char common_preempt_count;\toffset:3;\tsize:1;\tsigned:0;\n"
+                 "\tfield:int common_pid;\toffset:4;\tsize:4;\tsigned:1;\n"
+                 "\n\nprint fmt: \"\"\n",
+                 id, id);
+    if (!PFL_VECTOR_RESERVE(list, list->count + 1))
+        return pfl_fail_memory(err);
+    list->items[list->count] = pfl_tracepoint_parse("unknown", text, (size_t)size, &options, err);
+    return list->items[list->count++] ? 0 : err->cause;
+}
+
+/* perf opens no recording that lacks the format of one of its tracepoints. Those that could be read
+ * are kept. */
+static int mend_tracing_data(struct pfl_rewriter *rewriter, struct pfl_error *err)
+{
+    struct pfl_tracing tracing = rewriter->reader->metadata.tracing;
+    size_t event_count = pfl_reader_event_count(rewriter->reader), count = 0;
+    const struct pfl_tracepoint **formats =
+        calloc(event_count + 1, sizeof(const struct pfl_tracepoint *));
+    tracepoint_list stand_ins = {0};
+    int status = formats ? 0 : pfl_fail_memory(err);
+    for (size_t i = 0; i < event_count && status == 0; i++) {
+        const struct pfl_event *event = pfl_reader_event(rewriter->reader, i);
+        if (event->tracepoint)
+            formats[count++] = event->tracepoint;
+        else if (event->attr.type == PFL_TYPE_TRACEPOINT &&
+                 (status = add_stand_in(&stand_ins, event->attr.config, &tracing, err)) == 0)
+            formats[count++] = stand_ins.items[stand_ins.count - 1];
+    }
+    if (status == 0 && count) {
+        size_t size = 0;
+        tracing.size = sizeof tracing;
+        tracing.tracepoints = formats;
+        tracing.count = count;
+        uint8_t *bytes = pfl_tracing_encode(&tracing, &size, err);
+        status = set_tracing_data(rewriter->writer, bytes, size, err);
+    }
+    if (stand_ins.count)
+        pfl_rewriter_notice(rewriter,
+                            "the tracepoints' formats are missing for %zu of the events; each now "
+                            "has one without fields",
+                            stand_ins.count);
+    for (size_t i = 0; i < stand_ins.count; i++)
+        pfl_tracepoint_free(stand_ins.items[i]);
+    free(stand_ins.items);
+    free(formats);
+    return pfl_rewriter_refuse(status, err);
+}
+
 int pfl_rewriter_carry_feature(struct pfl_rewriter *rewriter, uint32_t id, struct pfl_error *err)
 {
     const struct pfl_feature *feature = pfl_reader_feature(rewriter->reader, id);
     if (!feature || is_remade(rewriter, feature))
         return 0;
+    if (id == PFL_FEATURE_TRACING_DATA && rewriter->reader->metadata.is_tracing_damaged)
+        return mend_tracing_data(rewriter, err);
     bool is_ours = pfl_is_embedded_section(id, feature->unknown);
     const char *objection =
         is_ours ? objection_to_symbols(rewriter) : objection_to(rewriter, feature);
@@ -120,52 +187,6 @@ int pfl_rewriter_carry_feature(struct pfl_rewriter *rewriter, uint32_t id, struc
     return 0;
 }
 
-typedef PFL_VECTOR(struct pfl_tracepoint *) tracepoint_list;
-
-/* A format with only the fields that begin every tracepoint's samples. */
-static int add_stand_in(tracepoint_list *list, uint64_t id, struct pfl_error *err)
-{
-    char text[512];
-    int size =
-        snprintf(text, sizeof text,
-                 "name: id_%" PRIu64 "\nID: %" PRIu64 "\nformat:\n"
-                 "\tfield:unsigned short common_type;\toffset:0;\tsize:2;\tsigned:0;\n"
-                 "\tfield:unsigned char common_flags;\toffset:2;\tsize:1;\tsigned:0;\n"
-                 "\tfield:unsigned char common_preempt_count;\toffset:3;\tsize:1;\tsigned:0;\n"
-                 "\tfield:int common_pid;\toffset:4;\tsize:4;\tsigned:1;\n"
-                 "\n\nprint fmt: \"\"\n",
-                 id, id);
-    if (!PFL_VECTOR_RESERVE(list, list->count + 1))
-        return pfl_fail_memory(err);
-    list->items[list->count] = pfl_tracepoint_parse("unknown", text, (size_t)size, NULL, err);
-    return list->items[list->count++] ? 0 : err->cause;
-}
-
-/* perf opens no recording that lacks the format of one of its tracepoints. */
-static int make_up_tracing_data(struct pfl_rewriter *rewriter, struct pfl_error *err)
-{
-    tracepoint_list list = {0};
-    int status = 0;
-    for (size_t i = 0; i < pfl_reader_event_count(rewriter->reader) && status == 0; i++) {
-        const struct pfl_attr *attr = &pfl_reader_event(rewriter->reader, i)->attr;
-        if (attr->type == PFL_TYPE_TRACEPOINT)
-            status = add_stand_in(&list, attr->config, err);
-    }
-    if (status == 0 && list.count) {
-        struct pfl_tracing tracing = {
-            sizeof tracing, (const struct pfl_tracepoint *const *)list.items, .count = list.count};
-        size_t size = 0;
-        uint8_t *bytes = pfl_tracing_encode(&tracing, &size, err);
-        status = set_tracing_data(rewriter->writer, bytes, size, err);
-        pfl_rewriter_notice(rewriter, "the tracepoints' formats are missing; each now has one "
-                                      "without fields");
-    }
-    for (size_t i = 0; i < list.count; i++)
-        pfl_tracepoint_free(list.items[i]);
-    free(list.items);
-    return pfl_rewriter_refuse(status, err);
-}
-
 int pfl_rewriter_carry_features(struct pfl_rewriter *rewriter, struct pfl_error *err)
 {
     int status = 0;
@@ -173,6 +194,6 @@ int pfl_rewriter_carry_features(struct pfl_rewriter *rewriter, struct pfl_error 
         status = pfl_rewriter_carry_feature(rewriter, id, err);
     if (status == 0 && pfl_reader_damage(rewriter->reader, 0) &&
         !pfl_reader_tracing_data(rewriter->reader))
-        status = make_up_tracing_data(rewriter, err);
+        status = mend_tracing_data(rewriter, err);
     return status;
 }

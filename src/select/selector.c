@@ -11,21 +11,6 @@ static bool lets_everything_pass(const struct pfl_filter *filter)
              filter->comms.count);
 }
 
-/* An event that bears the very name outranks those that bear it with a modifier. */
-static bool is_meant(const struct pfl_reader *reader, const struct pfl_event *event,
-                     const char *wanted)
-{
-    if (strcmp(event->name, wanted) == 0)
-        return true;
-    if (!pfl_event_is_called(event, wanted))
-        return false;
-    for (size_t i = 0; i < pfl_reader_event_count(reader); i++) {
-        if (strcmp(pfl_reader_event(reader, i)->name, wanted) == 0)
-            return false;
-    }
-    return true;
-}
-
 bool pfl_selector_wants_event(const struct pfl_selector *selector, const struct pfl_event *event)
 {
     const struct pfl_filter *filter = selector->filter;
@@ -34,7 +19,10 @@ bool pfl_selector_wants_event(const struct pfl_selector *selector, const struct 
     if (event->index < selector->wanted_events.count)
         return selector->wanted_events.items[event->index];
     for (size_t i = 0; i < filter->events.count; i++) {
-        if (is_meant(selector->reader, event, filter->events.items[i]))
+        /* An event that bears the very name outranks those that bear it with a modifier. */
+        const char *wanted = filter->events.items[i];
+        if (strcmp(event->name, wanted) == 0 ||
+            (!selector->has_very_name.items[i] && pfl_event_is_called(event, wanted)))
             return true;
     }
     return false;
@@ -61,12 +49,16 @@ static int choose_events(struct pfl_selector *selector, struct pfl_error *err)
     const pfl_names *names = &selector->filter->events;
     size_t event_count = pfl_reader_event_count(reader);
     for (size_t i = 0; i < names->count; i++) {
-        size_t index = 0;
-        while (index < event_count &&
-               !pfl_event_is_called(pfl_reader_event(reader, index), names->items[i]))
-            index++;
-        if (index == event_count)
+        bool is_known = false, has_very_name = false;
+        for (size_t index = 0; index < event_count; index++) {
+            const struct pfl_event *event = pfl_reader_event(reader, index);
+            is_known |= pfl_event_is_called(event, names->items[i]);
+            has_very_name |= strcmp(event->name, names->items[i]) == 0;
+        }
+        if (!is_known)
             return fail_no_such_event(reader, names->items[i], err);
+        if (!PFL_VECTOR_PUSH(&selector->has_very_name, has_very_name))
+            return pfl_fail_memory(err);
     }
     for (size_t i = 0; i < event_count; i++) {
         bool is_wanted = pfl_selector_wants_event(selector, pfl_reader_event(reader, i));
@@ -150,6 +142,7 @@ void pfl_selector_close(struct pfl_selector *selector)
     pfl_history_close(selector->history);
     pfl_weights_free(&selector->weights);
     free(selector->times.items);
+    free(selector->has_very_name.items);
     free(selector->wanted_events.items);
     free(selector);
 }

@@ -36,12 +36,17 @@ static bool index_ids(struct pfl_events *events, struct pfl_event *event,
            claim(&events->by_tracepoint, event->attr.config, event);
 }
 
-struct pfl_event *pfl_events_add(struct pfl_events *events, const struct pfl_attr *attr,
-                                 const struct pfl_array *ids)
+int pfl_events_add(struct pfl_events *events, const struct pfl_attr *attr,
+                   const struct pfl_array *ids, struct pfl_error *err)
 {
+    if (events->list.count == MOST_EVENTS)
+        return pfl_fail(err, PFL_LIMIT, "the events are over the limit of %d", MOST_EVENTS);
+    if (ids->count > MOST_IDS - events->id_count)
+        return pfl_fail(err, PFL_LIMIT, "the events' ids are over the limit of %d", MOST_IDS);
+    events->id_count += ids->count;
     struct pfl_event *event = pfl_arena_zeroed(&events->arena, 1, sizeof *event);
     if (!event)
-        return NULL;
+        return pfl_fail_memory(err);
 
     char name[64];
     pfl_attr_name(attr, name);
@@ -51,13 +56,13 @@ struct pfl_event *pfl_events_add(struct pfl_events *events, const struct pfl_att
     event->attr.tail.data = pfl_arena_copy(&events->arena, attr->tail.data, attr->tail.size);
     if (!event->name || !event->attr.tail.data || !PFL_VECTOR_PUSH(&events->list, event) ||
         !index_ids(events, event, ids))
-        return NULL;
+        return pfl_fail_memory(err);
 
     size_t id_offset = pfl_sample_id_offset(attr), time_offset = pfl_sample_time_offset(attr);
     events->only = index == 0 ? event : NULL;
     events->id_offset = index == 0 || events->id_offset == id_offset ? id_offset : 0;
     events->time_offset = index == 0 || events->time_offset == time_offset ? time_offset : 0;
-    return event;
+    return (int)index;
 }
 
 void pfl_events_free(struct pfl_events *events)

@@ -9,6 +9,8 @@
 
 enum {
     RECENT_IDS = 256,
+    MOST_EVENTS = 1 << 16,
+    MOST_IDS = 1 << 24,
 };
 
 struct event_by_id {
@@ -21,15 +23,17 @@ struct pfl_events {
     struct pfl_table by_id, by_tracepoint;
     struct event_by_id recent[RECENT_IDS]; /* by the id's low bits: the kernel counts ids up */
     struct pfl_arena arena;
+    size_t id_count; /* with repeats */
 
     const struct pfl_event *only; /* if there is exactly one */
     size_t id_offset;             /* in a sample; 0 unless all events have their id there */
     size_t time_offset;           /* likewise */
 };
 
-/* Copies the attr and the ids, and names the event after its attr. NULL if memory runs out. */
-struct pfl_event *pfl_events_add(struct pfl_events *events, const struct pfl_attr *attr,
-                                 const struct pfl_array *ids);
+/* Copies the attr and the ids, and names the event after its attr. Gives its index, or fails
+ * with PFL_LIMIT or PFL_NO_MEMORY. */
+int pfl_events_add(struct pfl_events *events, const struct pfl_attr *attr,
+                   const struct pfl_array *ids, struct pfl_error *err);
 void pfl_events_free(struct pfl_events *events);
 
 /* NULL if no event has this id. */

@@ -146,6 +146,15 @@ static bool is_due(const struct pfl_stream *stream)
     return stream->runs.first && stream->runs.first->time <= stream->horizon;
 }
 
+static int add_run(struct pfl_stream *stream, uint64_t time, const struct pfl_window *records)
+{
+    struct pfl_runs *runs = &stream->runs;
+    uint64_t overhead = runs->arena.total_size + runs->slots.capacity * sizeof(struct pfl_run *);
+    if (stream->check_memory(stream, overhead, &stream->failure) < 0)
+        return stream->failure.cause;
+    return pfl_runs_add(runs, time, records) ? GO_ON : pfl_fail_memory(&stream->failure);
+}
+
 static int step_in_time_order(struct pfl_stream *stream)
 {
     if (is_due(stream))
@@ -162,8 +171,8 @@ static int step_in_time_order(struct pfl_stream *stream)
         find_lagging_feed(stream);
     if (status == FEED_UNTIMED)
         return deliver_from(stream, &taken, pfl_window_size(&taken), stream->swap);
-    if (status == FEED_RUN && !pfl_runs_add(&stream->runs, time, &taken))
-        return pfl_fail_memory(&stream->failure);
+    if (status == FEED_RUN)
+        return add_run(stream, time, &taken);
     return status < 0 ? status : GO_ON;
 }
 

@@ -13,6 +13,8 @@ struct pfl_stream {
     /* Is shown each of perf's own records before the stream's user is, as they may add events. */
     int (*absorb)(struct pfl_stream *stream, const struct pfl_record *record,
                   struct pfl_error *err);
+    /* Is asked before more records are set to wait. `overhead` is what the merge itself takes. */
+    int (*check_memory)(struct pfl_stream *stream, uint64_t overhead, struct pfl_error *err);
 
     /* Three, so that a sample need not clear what another record has left. */
     struct pfl_record sample, round, other;

@@ -135,7 +135,7 @@ static int parse_string(struct parser *parser, struct filter_step *step)
 static int read_as_integer(struct parser *parser, struct filter_step *step)
 {
     struct pfl_trace_field *field = &step->field;
-    if (field->place != PFL_TRACE_FIXED || field->size > 8 || (field->size & (field->size - 1)))
+    if (field->place != PFL_TRACE_FIXED || field->size > 8 || __builtin_popcount(field->size) != 1)
         return fail_field(parser, PFL_INVALID, step, "is neither a number nor a string");
     field->kind = PFL_TRACE_INTEGER;
     field->element_size = (uint8_t)field->size;

@@ -121,7 +121,6 @@ def with_cell(name, row, column, value):
     (section(body(places=[[1, 2]])), "places"),
     (section(body(STRINGS + ["old"])), "strings"),
     (section(number(2**30)), "strings"),
-    (section(body(), size=2**40), "body_size"),
     (section(body())[:-1], "body"),
     (b"PFLNAMES\0", "version"),
 ], ids=lambda value: value if isinstance(value, str) else "")

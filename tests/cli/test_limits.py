@@ -1,0 +1,221 @@
+"""Input beyond the limits of docs/limits.md is refused by name, within a cap on memory and CPU
+time. Input that once took quadratic time passes within the same cap."""
+
+import lzma
+import os
+import resource
+import struct
+import subprocess
+
+import pytest
+
+import made
+import test_embedded_format as embedded
+from perf_data import (AUXTRACE, CALLCHAIN, COMPRESSED, HEADER_ATTR, HEADER_FEATURE, RAW, SAMPLE,
+                       USUAL, Event, Made)
+from support import BUILD, FIXTURES, compile_program, parse_folded, perflens, run
+from symbolizing import code_places, our_frames, sections
+
+MIB = 1 << 20
+IS_SANITIZED = "PERFLENS_SANITIZE:BOOL=ON" in (BUILD / "CMakeCache.txt").read_text()
+ZSTD_START = struct.pack("<IBB", 0xfd2fb528, 0, 7 << 3)  # With a window of 128 KiB.
+
+
+def capped(*arguments, mebibytes=400, seconds=5, **options):
+    """AddressSanitizer needs vast address space, so there the cap is on resident memory."""
+    def set_limits():
+        resource.setrlimit(resource.RLIMIT_CPU, (seconds * (6 if IS_SANITIZED else 1),) * 2)
+        if not IS_SANITIZED:
+            resource.setrlimit(resource.RLIMIT_AS, (mebibytes * MIB, mebibytes * MIB))
+
+    sanitizer = f"exitcode=99:quarantine_size_mb=16:hard_rss_limit_mb={mebibytes * 3 // 2}"
+    return perflens(*arguments, preexec_fn=set_limits,
+                    env={**os.environ, "ASAN_OPTIONS": sanitizer}, **options)
+
+
+def refusal(*arguments, status=1, **options):
+    return capped(*arguments, status=status, **options).stderr
+
+
+def packed(head, zeros):
+    """zstd blocks: these bytes as they are, and then so many zeros."""
+    blocks = (len(head) << 3).to_bytes(3, "little") + head
+    for at in range(0, zeros, 128 << 10):
+        blocks += (min(zeros - at, 128 << 10) << 3 | 2).to_bytes(3, "little") + b"\0"
+    return blocks
+
+
+def compressed(path, blocks, start=ZSTD_START):
+    recording, stream = Made(Event(1, sample_type=USUAL | RAW)), start + blocks
+    for at in range(0, len(stream), 60000):
+        recording.add(COMPRESSED, stream[at:at + 60000])
+    return recording.save(path)
+
+
+@pytest.fixture
+def path(tmp_path):
+    return tmp_path / "perf.data"
+
+
+def trace_header(size):
+    return struct.pack("<IHHQ32x", AUXTRACE, 0, 48, size)
+
+
+@pytest.mark.parametrize("command", ["info", "fold", "script", "rewrite -o -"])
+def test_expansion_of_records(path, command):
+    compressed(path, packed(trace_header(8 * MIB), 8 * MIB) * 10000)
+    assert "expand over the limit of 8192 times" in refusal(*command.split(), path,
+                                                            stdout=subprocess.DEVNULL)
+
+
+def test_size_of_a_record(path):
+    compressed(path, packed(trace_header(1 << 30), 1 << 30))
+    assert "over the limit of 1 GiB" in refusal("info", path)
+
+
+def test_zstd_window(path):
+    compressed(path, packed(trace_header(8), 8), ZSTD_START[:-1] + bytes([18 << 3]))
+    assert "window over the limit of 128 MiB" in refusal("info", path, status=3)
+
+
+def test_records_that_wait(tmp_path):
+    """A file without rounds is surveyed, and a pipe cannot be."""
+    size, count = 65528, 34000
+    blocks = b"".join(
+        packed(struct.pack("<IHHQQIIQQQI", SAMPLE, 2, size, 1, 0, 1, 1, time, 0, 1, size - 60),
+               size - 60) for time in range(1, count + 1))
+    recording = Made(Event(1, sample_type=USUAL | RAW))
+    recording.add(HEADER_ATTR, recording.attr(recording.events[0]))
+    for at in range(0, len(blocks), 60000):
+        recording.add(COMPRESSED, ZSTD_START * (at == 0) + blocks[at:at + 60000])
+    pipe = struct.pack("<8sQ", b"PERFILE2", 16) + b"".join(recording.records)
+    assert b"over the limit of 2048 MiB: save the pipe to a file" in refusal(
+        "fold", "-", input=pipe, text=False, mebibytes=2400, seconds=30)
+    (tmp_path / "saved").write_bytes(pipe)
+    assert capped("fold", tmp_path / "saved").stdout == f":1;[unknown] {count}\n"
+
+
+def test_size_of_a_section(path):
+    image = bytearray(Made().save(path).read_bytes())
+    image[-20:-12] = struct.pack("<Q", 1 << 30)
+    path.write_bytes(image)
+    os.truncate(path, 2 << 30)
+    assert "features are over the limit of 1 GiB" in refusal("info", path)
+
+
+def test_features_that_keep_coming(path):
+    head = struct.pack("<IHHQ", HEADER_FEATURE, 0, 65528, 100)
+    compressed(path, packed(head, 65512) * 20000)
+    assert "features are over the limit of 1 GiB" in refusal("info", path, mebibytes=1300,
+                                                             seconds=30)
+
+
+def test_ids(path):
+    recording = Made()
+    head = struct.pack("<IHH", HEADER_ATTR, 0, 65528) + recording.attr(Event(1))
+    compressed(path, packed(head, 65528 - len(head)) * 2100)
+    assert "ids are over the limit of 16777216" in refusal("info", path)
+
+
+def with_events(path, count, sampled):
+    """They are all cpu-clock:u."""
+    recording = Made(*(Event(id, flags=(5, 18), tail=b"") for id in range(1, count + 1)))
+    for id in range(1, sampled + 1):
+        recording.sample(id, id=id)
+    return recording.save(path)
+
+
+def test_events(path):
+    assert "events are over the limit of 65536" in refusal("info", with_events(path, 65537, 1))
+
+
+def test_choosing_among_the_most_events(path):
+    result = capped("fold", "--event", "cpu-clock", with_events(path, 65536, 1))
+    assert result.stdout == ":1;[unknown] 1\n"
+
+
+def test_events_in_pprof(path):
+    command = ["export", "--format", "pprof", "-o", path.with_name("out")]
+    capped(*command, with_events(path, 2000, 1024))
+    assert "over pprof's limit of 1024" in refusal(*command, with_events(path, 2000, 1025))
+
+
+def test_parts_of_a_directory(tmp_path):
+    (tmp_path / "data").write_bytes(made.recording(made.comm(1, b"a"), feature=made.DIRECTORY))
+    for part in range(8193):
+        os.link(tmp_path / "data", tmp_path / f"data.{part}")
+    assert "parts are over the limit of 8192" in refusal("info", tmp_path)
+
+
+def test_children_that_replace_many_mappings(path):
+    count = 50000
+    recording = Made()
+    for index in range(count):
+        recording.mmap(1, 1, index << 12, "/old")
+    for pid in range(2, count):
+        recording.fork(2, pid, 1)
+        recording.sideband(1, struct.pack("<IIQQQ8s", pid, pid, 1 << 12, (count - 2) << 12, 0,
+                                          b"/new"), 2, pid, misc=2)
+    for pid, page in [(1, 5), (2, 0), (2, 1), (2, count - 2), (2, count - 1)]:
+        recording.sample(3, pid, page << 12)
+    assert parse_folded(capped("fold", recording.save(path)).stdout) == {
+        (":1", "[old]"): 1, (":2", "[old]"): 2, (":2", "[new]"): 2}
+
+
+def deeply_inlined(path, depth):
+    """One stack of `depth` addresses, each with 8,192 frames."""
+    recording = Made(Event(1, sample_type=USUAL | CALLCHAIN))
+    recording.mmap(0, 1, 0x1000, "/gone/app")
+    recording.sample(1, rest=recording.numbers(embedded.USER, 0x1010, *[0x1011] * (depth - 1)))
+    recording.features[200] = embedded.section(embedded.body(
+        places=[[0x10, 3, 0, 0x8, 8192], [0x20, 4, 8, 0x20, 0]],
+        frames=[[4, 0, 0, caller] for caller in range(8192)]))
+    return recording.save(path)
+
+
+def test_expansion_by_inlining(path):
+    assert "expand the stacks over the limit of 256 times" in refusal(
+        "fold", deeply_inlined(path, 8000))
+    assert capped("fold", "--no-inline", path).stdout.count(";") == 8000
+
+
+@pytest.mark.parametrize("command", [
+    "fold", "report --children", "flame -o out.svg", "flame -o out.html", "diff perf.data",
+    "export --format pprof -o out", "export --format firefox -o out"])
+def test_the_deepest_stack_overflows_nothing(path, command):
+    capped(*command.split(), deeply_inlined(path, 100), cwd=path.parent)
+
+
+def test_expansion_of_embedded_symbols(tmp_path):
+    path = embedded.recording(tmp_path, embedded.section(embedded.body(), size=2**40))
+    assert "expand over the limit of 32 times" in refusal("fold", path, status=3)
+
+
+def test_line_of_folded_stacks(path):
+    path.write_text("a;b 1\nc;d")
+    with path.open("a") as file:
+        file.write("d" * MIB)
+    os.truncate(path, 64 << 30)
+    assert "line 2 of the folded stacks is over the limit of 16 MiB" in refusal("fold", path)
+
+
+@pytest.mark.parametrize("ending", ["\n", "\r", "\r\n"])
+def test_lines_are_counted_across_blocks(path, ending):
+    path.write_bytes(f"a;b 1{ending}".encode() * 100000 + b"a;b")
+    assert "line 100001 of" in refusal("fold", path)
+
+
+def test_expansion_of_a_debug_section(tmp_path):
+    program = compile_program(FIXTURES / "binary/spin.c", tmp_path / "program", "-g", "-gz")
+    image = bytearray(program.read_bytes())
+    struct.pack_into("<Q", image, sections(program)[".debug_info"].offset + 8, 1 << 40)
+    places = code_places(program, most=10)
+    program.write_bytes(image)
+    assert "expands over the limit of 1032 times" in our_frames(program, places)[1]
+
+
+def test_expansion_of_mini_debug_info(tmp_path):
+    program = compile_program(FIXTURES / "binary/spin.c", tmp_path / "program", "-s")
+    (tmp_path / "mini").write_bytes(lzma.compress(bytes(32 * MIB), preset=0))
+    run("objcopy", "--add-section=.gnu_debugdata=mini", program, cwd=tmp_path)
+    assert "expands over the limit of 256 times" in our_frames(program, [(0, 0x1000)])[1]
