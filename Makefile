@@ -15,7 +15,8 @@ TYPED_PYTHON = $(wildcard bench/*.py scripts/*.py examples/demo/*.py)
 SHELL_SCRIPTS = $(shell grep -rlIE '^.(!/bin/bash| shellcheck shell)' .ci scripts cli examples tests/vm)
 PAGE = src/export/page
 # A Node.js that is not Debian's own does not look where Debian keeps ESLint's modules.
-ESLINT = NODE_PATH=/usr/share/nodejs eslint
+# The default format needs a package that Debian only recommends.
+ESLINT = NODE_PATH=/usr/share/nodejs eslint --format unix
 # Without carets, clang does not count aloud the warnings that it hid in system headers.
 CLANG_TIDY = clang-tidy --quiet -p build/lint --extra-arg=-fno-caret-diagnostics
 
