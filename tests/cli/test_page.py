@@ -66,6 +66,22 @@ def test_heading_and_tooltip(page):
     assert figures(page)[:6] == ["Total", "60.00%", "600 ms", "600 samples", "Self", "0.00%"]
 
 
+def test_a_long_trunk_is_scrolled_past_and_a_match_comes_into_sight(show, tmp_path):
+    trunk, deep = ";".join(["start"] * 50), ";".join(["level"] * 60)
+    (tmp_path / "stacks").write_text(f"{trunk};left;{deep};needle;{deep} 5\n{trunk};right 4\n")
+    page = show("flame", tmp_path / "stacks")
+
+    def names_in_sight():
+        names = set()
+        for row in (0, 4, 8):
+            page.at_box(0.1, row).perform()
+            names.update(page.texts("#tooltip h2"))
+        return names
+    assert names_in_sight() == {"start", "left", "level"}
+    page.press("/", "needle")
+    assert "needle" in names_in_sight()
+
+
 def test_zoom_crumbs_and_the_back_button(page):
     page.at_box(0.1, 3).click().perform()
     assert crumbs(page) == ["all", "app", "main", "parse"]

@@ -7,6 +7,8 @@ import {describeBox, hideTooltip, showTooltip} from "./tooltip.js";
 /** @typedef {import("./painter.js").Place} Place */
 
 const USUAL_CRUMBS = 6;
+const ROWS_OF_CONTEXT = 4;
+const NARROWEST_TRUNK = 0.7;
 
 export class Graph {
     /** @param {import("./model.js").Model} model */
@@ -19,6 +21,7 @@ export class Graph {
         this.rows = [];
         /** @type {Place | undefined} Where the pointer is, or where the arrow keys have led. */
         this.current = undefined;
+        this.search = "";
 
         this.scroller.addEventListener("scroll", () => this.paint());
         this.scroller.addEventListener("wheel", () => this.point(undefined), {passive: true});
@@ -39,15 +42,48 @@ export class Graph {
     }
 
     render() {
-        const {focus} = this.model, [top] = this.rows;
-        if (!top || top[0].box !== focus) {
+        const {focus, state: {search}} = this.model, [top] = this.rows;
+        const isNew = !top || top[0].box !== focus;
+        if (isNew) {
             this.scroller.scrollTop = 0;
             this.renderCrumbs();
         }
         this.point(undefined);
         this.rows = layOut(focus, this.extent.clientWidth);
         this.extent.style.height = `${this.rows.length * ROW_HEIGHT + 8}px`;
+        if (this.model.matches && (isNew || search !== this.search))
+            this.reveal(this.depthOfWidestMatch(this.model.matches.functions));
+        else if (isNew && !focus.parent)
+            this.reveal(this.depthOfFirstFork());
+        this.search = search;
         this.paint();
+    }
+
+    /** A runtime's start-up can fill the first screen with one box after another. */
+    depthOfFirstFork() {
+        const narrowest = NARROWEST_TRUNK * this.extent.clientWidth;
+        return this.rows.findIndex(([first]) => first.width < narrowest);
+    }
+
+    /** @param {ArrayLike<boolean>} isMatch by function */
+    depthOfWidestMatch(isMatch) {
+        let widest = {width: 0, depth: -1};
+        for (const place of this.rows.flat()) {
+            if (isMatch[place.box.func] && place.width > widest.width)
+                widest = place;
+        }
+        return widest.depth;
+    }
+
+    /**
+     * Scrolls, unless the row and a few below it are in sight.
+     * @param {number} depth or -1 for none
+     */
+    reveal(depth) {
+        const {scrollTop, clientHeight} = this.scroller, y = depth * ROW_HEIGHT;
+        const context = ROWS_OF_CONTEXT * ROW_HEIGHT;
+        if (depth >= 0 && (y < scrollTop || y + 2 * context > scrollTop + clientHeight))
+            this.scroller.scrollTop = y - context;
     }
 
     renderCrumbs(most = USUAL_CRUMBS) {
