@@ -8,13 +8,15 @@
 #define FAILED (PFL_NO_INDEX - 1)
 
 enum {
-    CHAIN_CACHE_SIZE = 4 << 20,
+    KNOWN_CHAINS = 1 << 16,
     CACHED_ROWS = 4096,
 };
 
+/* A chain is known by a hash of 112 bits, some of which are its place in the cache. Comparing its
+ * bytes would cost two more cache misses for each sample. */
 struct known_chain {
-    struct pfl_plain_chain chain;
-    uint32_t callers;
+    uint64_t high;
+    uint32_t low, callers;
 };
 
 static bool note_module(struct pfl_tally *tally, struct pfl_sampler *sampler,
@@ -69,42 +71,25 @@ static uint32_t add_callers(struct pfl_tally *tally, struct pfl_sampler *sampler
     return index;
 }
 
-static bool is_same_chain(const void *entry, const void *key, size_t key_size)
+static PFL_NOINLINE uint32_t learn_chain(struct pfl_tally *tally, struct pfl_sampler *sampler)
 {
-    const struct pfl_plain_chain *known = entry, *chain = key;
-    (void)key_size;
-    return known->user_epoch == chain->user_epoch && known->kernel_epoch == chain->kernel_epoch &&
-           known->kind == chain->kind && known->callers.size == chain->callers.size &&
-           memcmp(known->callers.data, chain->callers.data, chain->callers.size) == 0;
-}
-
-static PFL_NOINLINE uint32_t learn_chain(struct pfl_tally *tally, struct pfl_sampler *sampler,
-                                         struct pfl_plain_chain chain, uint32_t hash)
-{
-    if (tally->chain_bytes.total_size > CHAIN_CACHE_SIZE) {
-        pfl_table_free(&tally->known_chains);
-        pfl_arena_free(&tally->chain_bytes);
-    }
     const struct pfl_stack *stack = pfl_sampler_stack(sampler, NULL);
-    chain.callers.data =
-        pfl_arena_copy(&tally->chain_bytes, chain.callers.data, chain.callers.size);
-    struct known_chain *known = stack && chain.callers.data
-                                    ? pfl_table_add(&tally->known_chains, sizeof *known, hash)
-                                    : NULL;
-    if (!known)
-        return FAILED;
-    *known = (struct known_chain){chain, add_callers(tally, sampler, stack)};
-    return known->callers;
+    return stack ? add_callers(tally, sampler, stack) : FAILED;
 }
 
 PFL_INLINE uint32_t callers_of_chain(struct pfl_tally *tally, struct pfl_sampler *sampler,
                                      const struct pfl_plain_chain *chain)
 {
-    uint32_t hash = pfl_hash(chain->callers.data, chain->callers.size) ^
-                    pfl_hash(&(uint64_t){chain->user_epoch + chain->kernel_epoch + chain->kind}, 8);
-    const struct known_chain *known = pfl_table_search(&tally->known_chains, sizeof *known, hash,
-                                                       is_same_chain, chain, sizeof *chain);
-    return PFL_LIKELY(known) ? known->callers : learn_chain(tally, sampler, *chain, hash);
+    if (PFL_UNLIKELY(!tally->known_chains) &&
+        !(tally->known_chains = calloc(KNOWN_CHAINS, sizeof *tally->known_chains)))
+        return FAILED;
+    uint64_t seed = XXH3_64bits(chain, offsetof(struct pfl_plain_chain, callers));
+    XXH128_hash_t hash = XXH3_128bits_withSeed(chain->callers.data, chain->callers.size, seed);
+    struct known_chain *known = &tally->known_chains[hash.low64 % KNOWN_CHAINS];
+    uint32_t low = (uint32_t)(hash.low64 >> 32);
+    if (PFL_UNLIKELY(known->high != hash.high64 || known->low != low))
+        *known = (struct known_chain){hash.high64, low, learn_chain(tally, sampler)};
+    return known->callers;
 }
 
 /* Where a sample goes, but for its context. */
@@ -301,8 +286,7 @@ void pfl_tally_free(struct pfl_tally *tally)
     pfl_table_free(&tally->stacks);
     pfl_table_free(&tally->contexts);
     pfl_table_free(&tally->rows);
-    pfl_table_free(&tally->known_chains);
-    pfl_arena_free(&tally->chain_bytes);
+    free(tally->known_chains);
     free(tally->modules.items);
     free(tally->samples.items);
 }
