@@ -75,7 +75,7 @@ static void add_causes(const uint64_t counts[], size_t first, size_t end,
         fputs(separator, stderr);
         add_share(counts[i], sum(counts, 0, end));
         fprintf(stderr, " %s", causes[i]);
-        separator = ", ";
+        separator = "; ";
     }
     if (sum(counts, first, end))
         fputc(')', stderr);
@@ -104,11 +104,12 @@ void say_quality(const struct pfl_quality *quality)
 {
     static const char *const unnamed_causes[PFL_NAMING_COUNT] = {
         [PFL_UNNAMED_NO_MAPPING] = "outside any mapping",
-        [PFL_UNNAMED_NO_SYMBOL] = "without a symbol",
+        [PFL_UNNAMED_NO_SYMBOL] = "without a symbol: install debug symbols",
         [PFL_UNNAMED_MISSING] = "in missing binaries",
         [PFL_UNNAMED_MISMATCH] = "in binaries that have changed",
         [PFL_UNNAMED_HIDDEN] = "at hidden kernel addresses",
-        [PFL_UNNAMED_NO_FILE] = "in generated code without a perf map",
+        [PFL_UNNAMED_NO_FILE] =
+            "in generated code: have it write a perf map, as node --perf-basic-prof does",
     };
     uint64_t samples = sum(quality->stacks, 0, PFL_STACK_END_COUNT);
     uint64_t unnamed = sum(quality->frames, PFL_UNNAMED_NO_MAPPING, PFL_NAMING_COUNT);

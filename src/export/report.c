@@ -114,6 +114,8 @@ static const char *cell_text(struct report *report, const struct total_key *key,
         pfl_buffer_signed(cell, (int32_t)id_in(key, column));
     else if (column == PFL_SORT_SRCLINE && key->file)
         pfl_buffer_format(cell, "%s:%" PRIu32, key->file, key->line);
+    else if (key->symbol)
+        pfl_buffer_format(cell, "%s:?", key->symbol);
     else
         pfl_add_address_label(cell, key->module_name, key->is_kernel, key->offset);
     const char *text = pfl_buffer_text(cell);

@@ -106,8 +106,7 @@ static bool name_in_module(struct pfl_namer *namer, const struct pfl_module *mod
     place->naming = pfl_naming_of(pfl_binary_status(binary), source->name);
     frame.symbol = pfl_profile_add_function(profile, module_name, source->name);
     unsigned detail = profile->options.detail;
-    if (source->name && (source->file || !(detail & PFL_WITH_LINES)) &&
-        !(detail & PFL_WITH_ADDRESSES))
+    if (source->name && !(detail & PFL_WITH_ADDRESSES))
         frame.offset = 0;
 
     /* Without its inlined calls, a function has the line of the innermost. */

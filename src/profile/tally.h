@@ -64,7 +64,7 @@ struct pfl_tally {
     struct tally_entry batch[TALLY_BATCH];
     size_t batch_size;
     uint32_t context_hints[CONTEXT_HINTS];
-    struct known_chain *known_chains; /* a cache */
+    struct known_chain *known_chains;              /* a cache */
     PFL_VECTOR(const struct pfl_module *) modules; /* by index; NULL unless a frame is in it */
     uint64_t first_time, last_time;                /* 0 if no sample has a time */
     PFL_VECTOR(struct pfl_profile_sample) samples;

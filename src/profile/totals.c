@@ -26,15 +26,15 @@ static struct pfl_total *total_for(struct pfl_table *totals, const struct pfl_pr
     const struct pfl_function *function =
         pfl_function_at(profile, as_inlined ? frame->function : frame->symbol);
     bool by_symbol = has(keys, PFL_SORT_SYMBOL), by_line = has(keys, PFL_SORT_SRCLINE);
-    bool by_address = !frame->cut && ((by_symbol && !function->name) || (by_line && !frame->file));
-    if (by_symbol || by_address || has(keys, PFL_SORT_DSO)) {
+    bool by_function = by_symbol || (by_line && !frame->file);
+    if (by_function || has(keys, PFL_SORT_DSO)) {
         key.module_name = function->module_name;
         key.is_kernel = pfl_is_kernel_code_at(profile, frame);
     }
-    key.symbol = by_symbol ? function->name : NULL;
+    key.symbol = by_function ? function->name : NULL;
     key.file = by_line ? frame->file : NULL;
     key.line = by_line ? frame->line : 0;
-    key.offset = by_address ? frame->offset : 0;
+    key.offset = by_function && !function->name ? frame->offset : 0;
 
     size_t known = totals->count;
     struct pfl_total *total = PFL_TABLE_GET(totals, struct pfl_total, &key);

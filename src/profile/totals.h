@@ -6,7 +6,7 @@
 
 /* The properties that were not asked for are zero. */
 struct total_key {
-    uint64_t offset; /* of an address that has no symbol, or no line */
+    uint64_t offset; /* of an address that has no symbol */
     const char *host, *comm, *module_name, *symbol, *file;
     uint32_t event, pid, tid, cpu, line;
     uint32_t is_kernel;

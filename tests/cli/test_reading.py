@@ -72,6 +72,14 @@ def test_kallsyms(write, ending, is_hidden):
     assert ("perflens: [kernel.kallsyms]: " in result.stderr) == is_hidden
 
 
+def test_a_function_without_lines_is_one_source_line(write):
+    path = write(recording(kernel(), *(sample(5, 1, KERNEL_TEXT + at) for at in (0x110, 0x120))))
+    names = write(b"%x T _text\n%x T schedule\n%x T _etext\n" % (
+        KERNEL_TEXT, KERNEL_TEXT + 0x100, KERNEL_TEXT + 0x200), "kallsyms")
+    [row] = rows("--sort", "srcline", "--kallsyms", names, path)
+    assert (row["srcline"], row["samples"]) == ("schedule:?", 2)
+
+
 def test_this_kernel_lends_no_names_to_another(write):
     path = write(recording(kernel(), sample(5, 1, KERNEL_TEXT + 0x110), feature=OTHER_KERNEL))
     assert rows(path)[0]["symbol"] == hex(KERNEL_TEXT + 0x110)
