@@ -192,7 +192,8 @@ static bool sleep_until(struct live *live, int64_t deadline, bool (*is_over)(str
     for (int64_t left; !(is_done = is_over(live)) && (left = deadline - live_now()) > 0;) {
         if (has_tasks(&live->target) && left > TASK_CHECK_NS)
             left = TASK_CHECK_NS;
-        ppoll(NULL, 0, &(struct timespec){left / NS_PER_SECOND, left % NS_PER_SECOND}, &during);
+        ppoll(NULL, 0, &(struct timespec){left / NS_PER_SECOND, (long)(left % NS_PER_SECOND)},
+              &during);
     }
     sigprocmask(SIG_SETMASK, &before, NULL);
     return is_done;

@@ -34,7 +34,7 @@ size_t parse_ring_size(const struct argp_state *state, char *value)
         unit_size = (size_t)1 << 10 * (unit - units);
         value[length - 1] = '\0';
     }
-    return unit_size * parse_count(state, "-m", value, 1, largest / unit_size);
+    return unit_size * (size_t)parse_count(state, "-m", value, 1, largest / unit_size);
 }
 
 static error_t add_tasks(const struct argp_state *state, const char *option, char *list,

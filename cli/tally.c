@@ -15,14 +15,15 @@ struct metric {
 
 void series_add(struct series *series, uint64_t value)
 {
-    long double step = value - series->mean;
-    series->mean += step / ++series->count;
-    series->squares += step * (value - series->mean);
+    long double step = (long double)value - series->mean;
+    series->mean += step / (long double)++series->count;
+    series->squares += step * ((long double)value - series->mean);
 }
 
 static double deviation(const struct series *series)
 {
-    return series->count > 1 ? sqrt((double)(series->squares / (series->count - 1))) : 0;
+    return series->count > 1 ? sqrt((double)(series->squares / (long double)(series->count - 1)))
+                             : 0;
 }
 
 /* The standard error of the mean, in percent of it: perf's "+-". */

@@ -13,6 +13,11 @@ static inline int64_t pfl_nanoseconds(struct timespec time)
     return (int64_t)((uint64_t)time.tv_sec * PFL_NS_PER_SECOND + (uint64_t)time.tv_nsec);
 }
 
+static inline struct timespec pfl_timespec(int64_t ns)
+{
+    return (struct timespec){ns / PFL_NS_PER_SECOND, (long)(ns % PFL_NS_PER_SECOND)};
+}
+
 enum {
     PFL_WALL_TIME_SIZE = 32,
 };

@@ -225,7 +225,7 @@ static bool id_is_of_another_file(struct pfl_search *search, const struct statx 
      * cache. */
     bool may_be_cached = at_path->stx_nlink > 1 && at_path->stx_mask & STATX_BTIME;
     struct statx_timestamp since = may_be_cached ? at_path->stx_btime : at_path->stx_ctime;
-    return pfl_nanoseconds((struct timespec){since.tv_sec, since.tv_nsec}) <
+    return pfl_nanoseconds((struct timespec){since.tv_sec, (long)since.tv_nsec}) <
            search->settings->origin.finished_ns;
 }
 

@@ -67,7 +67,7 @@ static bool make_tracks(struct timeline *timeline, struct route routes[])
         struct track *track = PFL_TABLE_GET(&timeline->tracks, struct track, &key);
         if (!track)
             return false;
-        track->count += row->samples;
+        track->count += (size_t)row->samples;
         routes[i] =
             (struct route){PFL_TABLE_INDEX(&timeline->tracks, struct track, track), row->stack};
         timeline->has_many_events |= row->event != pfl_row_at(profile, 0)->event;

@@ -49,7 +49,9 @@ PFL_INLINE void scale(struct pfl_count *count)
     if (PFL_LIKELY(count->time_running >= count->time_enabled) || !count->time_running ||
         count->is_confined)
         return;
-    long double scaled = (long double)count->raw * count->time_enabled / count->time_running + 0.5L;
+    long double scaled = (long double)count->raw * (long double)count->time_enabled /
+                             (long double)count->time_running +
+                         0.5L;
     count->value = scaled < 0x1p64L ? (uint64_t)scaled : UINT64_MAX;
 }
 

@@ -40,7 +40,7 @@ void pfl_monitor_stop(struct pfl_monitor *monitor)
 static void set_timer(const struct pfl_monitor *monitor, int64_t wait)
 {
     wait = PFL_MAX(wait, 1);
-    struct itimerspec timer = {.it_value = {wait / PFL_NS_PER_SECOND, wait % PFL_NS_PER_SECOND}};
+    struct itimerspec timer = {.it_value = pfl_timespec(wait)};
     timerfd_settime(monitor->timer_fd, 0, &timer, NULL);
 }
 

@@ -83,7 +83,8 @@ static int map_aux(struct pfl_ring *ring, size_t size, struct pfl_error *err)
         return pfl_fail_kernel(err, result, "%s is not a tracer with an AUX ring",
                                ring->members[0].name);
     if (result < 0)
-        return pfl_explain_mmap(ring->members[0].name, page->aux_offset + size, -result, err);
+        return pfl_explain_mmap(ring->members[0].name, (size_t)page->aux_offset + size, -result,
+                                err);
     ring->aux = address;
     ring->aux_size = size;
     return 0;

@@ -166,11 +166,13 @@ static void invalid_combinations_are_named(void **state)
     REFUSED("unknown_flags", .unknown_flags = 1);
 }
 
+#ifdef __SIZEOF_INT128__
 static uint64_t of_any_width(struct random *random)
 {
     uint64_t value = random_u64(random);
     return value >> random_below(random, 64);
 }
+#endif
 
 static void tsc_agrees_with_wide_arithmetic(void **state)
 {
