@@ -24,16 +24,16 @@ def weight_under(stacks, *calls):
 
 
 def our_functions(path):
-    """The samples of each function that has a name."""
+    """The samples of each function that has a name. perf misnames some PLT stubs."""
     [event] = perflens_json("report", "--sort", "sym", path)["events"]
     return {row["symbol"]: row["samples"] for row in event["rows"]
-            if not re.match(r"0x|\[", row["symbol"])}
+            if not re.match(r"0x|\[|.*@plt", row["symbol"])}
 
 
 def perf_functions(path):
     report = run("perf", "report", "--stdio", "--no-children", "-g", "none", "--sort", "sym",
                  "--fields", "sample,sym", "-i", path).stdout
     functions = Counter()
-    for count, name in re.findall(r"^ *(\d+) +\[.\] (?!0x|0{8})(\S+)", report, re.MULTILINE):
+    for count, name in re.findall(r"^ *(\d+) +\[.\] (?!0x|0{8}|\S*@plt)(\S+)", report, re.MULTILINE):
         functions[name] += int(count)
     return functions
