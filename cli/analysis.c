@@ -97,6 +97,15 @@ static void say_problems(const struct pfl_profile *profile)
     say_other_problems(&problems);
 }
 
+void say_script_problems(const struct pfl_script *script)
+{
+    struct problems problems = {0};
+    struct pfl_profile_module module;
+    for (size_t i = 0; pfl_script_module(script, i, &module); i++)
+        say_problem(&problems, &module);
+    say_other_problems(&problems);
+}
+
 void say_about_profile(const struct pfl_profile *profile)
 {
     say_folded_unit(profile);

@@ -67,5 +67,7 @@ struct problems {
 
 void say_problem(struct problems *problems, const struct pfl_profile_module *module);
 void say_other_problems(const struct problems *problems);
+/* All of that, for the modules that a script has shown. */
+void say_script_problems(const struct pfl_script *script);
 
 #endif

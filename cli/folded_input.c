@@ -44,9 +44,14 @@ int add_folded(struct pfl_profile *profile, const struct input *input, size_t in
         say("%s holds folded stacks, which have no events, threads or times to filter by", name);
         return STATUS_USAGE;
     }
-    FILE *file = fdopen(fcntl(fd, F_DUPFD_CLOEXEC, 0), "r");
-    if (!file)
-        return say_system_failure("read", name);
+    int copy = fcntl(fd, F_DUPFD_CLOEXEC, 0);
+    FILE *file = copy < 0 ? NULL : fdopen(copy, "r");
+    if (!file) {
+        int status = say_system_failure("read", name);
+        if (copy >= 0)
+            close(copy);
+        return status;
+    }
     struct pfl_error err;
     int result = pfl_profile_add_folded(profile, file, &err);
     fclose(file);

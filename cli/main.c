@@ -2,6 +2,8 @@
 #include "describe.h"
 #include "messages.h"
 
+#include <signal.h>
+
 #define LIST_COMMAND(name) {#name, &name##_command},
 const struct named_command commands[] = {COMMANDS(LIST_COMMAND){0}};
 
@@ -39,9 +41,17 @@ static bool is_one_of(const char *word, const char *plain, const char *long_form
     return !strcmp(word, plain) || !strcmp(word, long_form) || !strcmp(word, short_form);
 }
 
+static void do_nothing(int signal_number)
+{
+    (void)signal_number;
+}
+
 int main(int argc, char **argv)
 {
     argp_err_exit_status = STATUS_USAGE;
+    /* A write past the limit on file sizes then fails like any other. Were the signal ignored
+     * instead, it would stay so for the programs that we start. */
+    sigaction(SIGXFSZ, &(struct sigaction){.sa_handler = do_nothing}, NULL);
     if (argc < 2) {
         show_usage(stderr);
         return STATUS_USAGE;

@@ -69,8 +69,6 @@ static void discard_on_signals(void)
         if (sigaction(signals[i], NULL, &old) == 0 && old.sa_handler == SIG_DFL)
             sigaction(signals[i], &discard, NULL);
     }
-    /* A write past the limit on file sizes then fails like any other. */
-    signal(SIGXFSZ, SIG_IGN);
 }
 
 void output_discard_with(void (*discard)(void))
@@ -158,16 +156,26 @@ int output_open(struct output *output, const struct input *input)
     return output->file ? STATUS_DONE : output_close(output, say_system_failure("write", path));
 }
 
+bool output_flush(struct output *output)
+{
+    if (fflush(output->file) != 0)
+        output->failure = errno;
+    return !output->failure;
+}
+
 int output_close(struct output *output, int status)
 {
     FILE *file = output->file;
-    bool is_written = !file || (file == stdout ? fflush(file) : fclose(file)) == 0;
+    /* A write that failed has dropped its bytes, though later ones may succeed. */
+    bool is_written = !file || !ferror(file);
+    errno = output->failure ? output->failure : EIO;
+    is_written &= !file || (file == stdout ? fflush(file) : fclose(file)) == 0;
     if (has_output(status) && is_written && output->destination) {
         is_written = rename(temporary_path, output->destination) == 0;
         has_temporary = !is_written;
     }
     if (has_output(status) && !is_written)
-        status = say_system_failure("write", output->path ? output->path : "the output");
+        status = say_system_failure("write", file == stdout ? "the output" : output->path);
     output_discard();
     free(output->destination);
     output->destination = NULL;

@@ -10,6 +10,7 @@ struct output {
     bool is_private;  /* mode 0600, as a recording has */
     FILE *file;
     char *destination; /* what the temporary file becomes, if there is one */
+    int failure;       /* the errno of a flush */
 };
 
 /* -o. */
@@ -27,6 +28,9 @@ void output_discard(void);
 void output_discard_with(void (*discard)(void));
 /* Whether the file at `path` is part of `input`. */
 bool output_would_replace(const struct input *input, const char *path);
+
+/* False if this or an earlier flush failed; output_close() then says why. */
+bool output_flush(struct output *output);
 
 bool output_is_terminal(const struct output *output);
 bool output_has_colour(const struct output *output);

@@ -20,5 +20,9 @@ int main(int argc, char **argv)
     pfl_reader_close(reader);
     if (status < 0)
         fprintf(stderr, "%s\n", err.detail);
+    if (fflush(stdout) != 0 || ferror(stdout)) {
+        perror("standard output");
+        return 1;
+    }
     return status < 0;
 }

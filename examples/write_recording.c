@@ -60,5 +60,9 @@ int main(int argc, char **argv)
     pfl_writer_close(writer);
     if (status < 0)
         fprintf(stderr, "%s\n", err.detail);
-    return close(fd) < 0 || status < 0;
+    if (close(fd) < 0) {
+        perror(path);
+        return 1;
+    }
+    return status < 0;
 }

@@ -121,11 +121,7 @@ static void say_what_is_left_out(const struct script *script, const struct pfl_r
 
 static void say_how_good(const struct pfl_script *text)
 {
-    struct problems problems = {0};
-    struct pfl_profile_module module;
-    for (size_t i = 0; pfl_script_module(text, i, &module); i++)
-        say_problem(&problems, &module);
-    say_other_problems(&problems);
+    say_script_problems(text);
     struct pfl_quality quality = pfl_script_quality(text);
     say_quality(&quality);
 }

@@ -95,7 +95,7 @@ static int count_intervals(struct counting *counting, struct pfl_counters *count
         if (result < 0)
             return result;
         tally_write(counting->output.file, tally, counting->form);
-        has_ended |= fflush(counting->output.file) != 0;
+        has_ended |= !output_flush(&counting->output);
     }
     return 0;
 }

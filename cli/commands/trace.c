@@ -1,3 +1,4 @@
+#include "analysis.h"
 #include "live.h"
 #include "messages.h"
 #include "output.h"
@@ -205,6 +206,8 @@ static int measure(struct trace *trace)
         return status;
     if (pfl_monitor_start(trace->monitor, &err) < 0 || follow(trace, &err) < 0)
         return say_failure(NULL, &err);
+    if (trace->script)
+        say_script_problems(trace->script);
     say_totals(trace);
     return STATUS_DONE;
 }

@@ -79,4 +79,10 @@ static inline bool pfl_starts_with(const char *text, const char *prefix)
     return strncmp(text, prefix, strlen(prefix)) == 0;
 }
 
+/* The size of the UTF-8 byte order mark that the text begins with, or 0. */
+static inline size_t pfl_bom_size(const void *text, size_t size)
+{
+    return size >= 3 && memcmp(text, "\xef\xbb\xbf", 3) == 0 ? 3 : 0;
+}
+
 #endif

@@ -21,6 +21,13 @@ void pfl_error_set(struct pfl_error *err, enum pfl_cause cause, int os_errno, ui
 #define pfl_fail_system(err, ...) \
     (pfl_error_set(err, PFL_SYSTEM, errno, PFL_NO_OFFSET, __VA_ARGS__), (int)PFL_SYSTEM)
 
+/* Whether an errno means that the machine failed, and not that a thing is absent or forbidden. */
+static inline bool pfl_is_machine_fault(int os_errno)
+{
+    return os_errno == ENOMEM || os_errno == EMFILE || os_errno == ENFILE || os_errno == EIO ||
+           os_errno == ESTALE;
+}
+
 static inline int pfl_error_copy(struct pfl_error *to, const struct pfl_error *from)
 {
     if (to)

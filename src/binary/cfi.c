@@ -1,6 +1,7 @@
 #include "binary/cfi.h"
 
 #include <dwarf.h>
+#include <errno.h>
 #include <stdlib.h>
 
 struct cfi_file {
@@ -122,10 +123,13 @@ static bool find_rule(struct pfl_cfi *cfi, const struct pfl_machine *machine,
     if (!entry)
         return false;
     if (!entry->is_opened)
-        *entry = (struct cfi_file){entry->key, dwarf_getcfi_elf(file->elf), true};
+        *entry = (struct cfi_file){entry->key, pfl_open_eh_frame(file), true};
+    errno = 0;
     struct reduction reduction = {cfi, frame_at(entry->eh_frame, address), .is_usable = true};
     if (!reduction.frame)
         reduction.frame = frame_at(dwarf_getcfi(pfl_binary_debug_frame(binary)), address);
+    if (!reduction.frame && errno == ENOMEM)
+        return false;
     if (!reduction.frame) {
         pfl_cfi_from_code(rule, machine, binary, offset, is_call);
         return true;

@@ -9,6 +9,8 @@
 #include <stdlib.h>
 
 #define DEBUG_FOLDER "/usr/lib/debug"
+/* A link may lead to /proc/kcore, which is an ELF file of many terabytes. */
+#define LARGEST_CHECKSUMMED (UINT64_C(8) << 30)
 
 /* What a section says of another file. */
 struct link {
@@ -22,7 +24,7 @@ struct hunt {
     const struct pfl_elf_file *stripped;
     struct link link;
     const struct pfl_elf_file *best;
-    const char *rejected_path;
+    const char *rejected_path, *too_large_path;
 };
 
 static const struct pfl_elf_file *open_file(struct pfl_store *store, const char *path)
@@ -120,7 +122,13 @@ static bool consider(struct hunt *hunt, const struct pfl_elf_file *file, bool is
     if (!file || file == hunt->stripped)
         return false;
     struct pfl_bytes id = hunt->stripped->build_id;
+    if (!id.size && file->size > LARGEST_CHECKSUMMED) {
+        hunt->too_large_path = file->path;
+        return false;
+    }
     if (id.size ? !is_same_id(id, file->build_id) : !has_crc(file, hunt->link.crc)) {
+        if (pfl_elf_file_trouble(file))
+            hunt->places->store->trouble = pfl_elf_file_trouble(file);
         if (is_expected && !hunt->rejected_path)
             hunt->rejected_path = file->path;
         return false;
@@ -167,7 +175,12 @@ const struct pfl_elf_file *pfl_find_debug_file(const struct pfl_debug_places *pl
             open_file(store, pfl_debuginfod_fetch(store, stripped->build_id, PFL_FETCH_DEBUG_FILE)),
             true))
         return hunt.best;
-    if (hunt.rejected_path)
+    if (hunt.too_large_path)
+        *warning = pfl_store_format(store,
+                                    "%s is over the limit of 8 GiB for a debug file that is known "
+                                    "only by its checksum: link with --build-id",
+                                    hunt.too_large_path);
+    else if (hunt.rejected_path)
         *warning = pfl_store_format(
             store, "%s is the debug file of another build of %s (its %s differs), and is ignored",
             hunt.rejected_path, places->binary_path,

@@ -94,9 +94,11 @@ struct pfl_cursor pfl_dwarf_cursor(struct pfl_dwarf *dwarf, enum pfl_dwarf_secti
 struct pfl_cursor pfl_dwarf_take_block(struct pfl_cursor *cursor, uint8_t *offset_size);
 
 /* The first warning is kept. */
-#define pfl_dwarf_warn(dwarf, ...)                          \
-    ((dwarf)->warning = (dwarf)->warning ? (dwarf)->warning \
-                                         : pfl_store_format((dwarf)->places.store, __VA_ARGS__))
+#define pfl_dwarf_warn(dwarf, ...)                                \
+    ((dwarf)->warning = (dwarf)->warning ? (dwarf)->warning       \
+                        : pfl_elf_file_trouble((dwarf)->file)     \
+                            ? pfl_elf_file_trouble((dwarf)->file) \
+                            : pfl_store_format((dwarf)->places.store, __VA_ARGS__))
 /* Always false. */
 bool pfl_dwarf_damaged(struct pfl_dwarf *dwarf, enum pfl_dwarf_section section);
 

@@ -110,8 +110,14 @@ static struct pfl_dwarf_unit *find_split_unit(const struct pfl_dwarf_unit *skele
     const char *paths[] = {pfl_store_join(store, beside, as_built),
                            pfl_store_join(store, beside, name),
                            pfl_store_join(store, beside, basename(name))};
-    for (size_t i = 0; !unit && i < PFL_COUNT(paths); i++)
-        unit = unit_in_object(split_file(dwarf, paths[i]), skeleton->split_id);
+    const char *trouble = dwarf->package ? pfl_elf_file_trouble(dwarf->package->file) : NULL;
+    for (size_t i = 0; !unit && i < PFL_COUNT(paths); i++) {
+        struct pfl_dwarf *object = split_file(dwarf, paths[i]);
+        unit = unit_in_object(object, skeleton->split_id);
+        trouble = trouble || !object ? trouble : pfl_elf_file_trouble(object->file);
+    }
+    if (!unit && trouble)
+        pfl_dwarf_warn(dwarf, "%s", trouble);
     if (!unit)
         pfl_dwarf_warn(dwarf,
                        "%s is missing or of another build, so inlined frames of %s are missing: "

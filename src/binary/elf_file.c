@@ -1,10 +1,10 @@
 #include "binary/elf_file.h"
 
 #include "base/bytes.h"
+#include "base/error.h"
 #include "binary/build_id.h"
 
 #include <elfutils/libdw.h>
-#include <errno.h>
 #include <fcntl.h>
 #include <gelf.h>
 #include <limits.h>
@@ -252,8 +252,6 @@ static int read_file(struct pfl_elf_file *file)
     file->lazy = calloc(1, sizeof *file->lazy);
     int status = file->lazy ? read_contents(file, &sections) : PFL_NO_MEMORY;
     free(sections.code.items);
-    if (status < 0)
-        pfl_elf_file_free(file);
     return status;
 }
 
@@ -280,24 +278,26 @@ static void load_unwind_sections(Elf *elf)
     }
 }
 
-int pfl_elf_file_read(struct pfl_elf_file *file, int fd, const char *path)
+int pfl_elf_file_read(struct pfl_elf_file *file, int fd, const char *path, struct pfl_error *err)
 {
     *file = (struct pfl_elf_file){.path = path, .fd = -1};
     if (fstat(fd, &file->status) != 0)
-        return PFL_MALFORMED;
+        return pfl_fail_system(err, "cannot read %s", path);
     file->size = (uint64_t)file->status.st_size;
-    int kept = may_keep(fd) ? fcntl(fd, F_DUPFD_CLOEXEC, 0) : -1;
+    file->fd = may_keep(fd) ? fcntl(fd, F_DUPFD_CLOEXEC, 0) : -1;
     errno = 0;
-    file->elf = elf_begin(kept >= 0 ? kept : fd, ELF_C_READ, NULL);
+    file->elf = elf_begin(file->fd >= 0 ? file->fd : fd, ELF_C_READ, NULL);
     int status = read_file(file);
-    if (status == 0 && kept >= 0) {
-        file->fd = kept;
-    } else if (status == 0) {
+    if (status == 0 && file->fd < 0) {
         load_unwind_sections(file->elf);
         elf_cntl(file->elf, ELF_C_FDDONE);
-    } else if (kept >= 0) {
-        close(kept);
     }
+    if (status != PFL_NO_MEMORY && pfl_elf_file_check(file, fd, errno, err) < 0)
+        status = PFL_SYSTEM;
+    if (status < 0 && !file->elf && file->fd >= 0)
+        close(file->fd);
+    if (status < 0)
+        pfl_elf_file_free(file);
     return status;
 }
 
@@ -309,7 +309,10 @@ int pfl_elf_file_read_image(struct pfl_elf_file *file, char *image, size_t size)
                                   .path = "an ELF image",
                                   .fd = -1,
                                   .size = size};
-    return read_file(file);
+    int status = read_file(file);
+    if (status < 0)
+        pfl_elf_file_free(file);
+    return status;
 }
 
 /* NOLINTNEXTLINE(misc-no-recursion): MiniDebugInfo is not sought within MiniDebugInfo. */

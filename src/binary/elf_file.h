@@ -7,6 +7,7 @@
 #include <perflens/base.h>
 
 #include <libelf.h>
+#include <stdatomic.h>
 #include <sys/stat.h>
 
 struct pfl_segment {
@@ -50,16 +51,28 @@ struct pfl_elf_lazy {
     char *mini_debug_image;
     uint32_t crc;
     bool has_tried_libdw, has_crc;
+    /* Two threads may read the file. The first to fail writes `trouble`. */
+    atomic_bool is_trouble_claimed, has_trouble;
+    struct pfl_error trouble;
 };
 
 /* These fail with PFL_MALFORMED or PFL_NO_MEMORY, and leave nothing to free then. The descriptor is
- * not needed afterwards. The path and the image have to stay, and the image is written to. */
-int pfl_elf_file_read(struct pfl_elf_file *file, int fd, const char *path);
+ * not needed afterwards. The path and the image have to stay, and the image is written to.
+ * A file that cannot be read, or changes meanwhile, is PFL_SYSTEM; only that fills in `err`. */
+int pfl_elf_file_read(struct pfl_elf_file *file, int fd, const char *path, struct pfl_error *err);
 int pfl_elf_file_read_image(struct pfl_elf_file *file, char *image, size_t size);
 void pfl_elf_file_free(struct pfl_elf_file *file);
 
-/* False if the range cannot be read, or the file is no longer what it was. */
+/* False if the range is not in the file, or if there is trouble. */
 bool pfl_elf_file_copy(const struct pfl_elf_file *file, void *to, uint64_t offset, size_t size);
+/* To follow a call of libelf or libdw that reads; `failure` is its errno if it failed, else 0.
+ * False if there is trouble. */
+bool pfl_elf_file_was_read(const struct pfl_elf_file *file, int failure);
+/* The first time that the file could not be read, or was no longer what it had been, as a sentence;
+ * or NULL. The file may be NULL. */
+const char *pfl_elf_file_trouble(const struct pfl_elf_file *file);
+/* Fails with PFL_SYSTEM after a `failure` of the machine, or if `fd` is not the file as it was. */
+int pfl_elf_file_check(const struct pfl_elf_file *file, int fd, int failure, struct pfl_error *err);
 
 /* These give NULL if there is none. A debug section is asked for as "info" or "info.dwo". */
 const struct pfl_elf_section *pfl_elf_file_section(const struct pfl_elf_file *file,

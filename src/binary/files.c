@@ -5,6 +5,10 @@
 #include <fcntl.h>
 #include <unistd.h>
 
+enum {
+    LARGEST_TEXT = 256 << 20, /* a large kernel's kallsyms has 20 MiB */
+};
+
 static int check_regular(const char *path, int stat_result, const struct stat *status,
                          struct pfl_error *err)
 {
@@ -37,17 +41,20 @@ static int read_to_end(int fd, const char *path, const struct stat *status,
                        struct pfl_buffer *contents, struct pfl_error *err)
 {
     int result = 0;
-    size_t wanted = (size_t)PFL_MIN((uint64_t)status->st_size, SIZE_MAX / 2) + 4096;
-    for (; pfl_buffer_reserve(contents, wanted); wanted = 1024) {
+    uint64_t size = (uint64_t)status->st_size;
+    for (size_t wanted = (size_t)size + 4096;
+         size <= LARGEST_TEXT && pfl_buffer_reserve(contents, wanted); wanted = 1024) {
         size_t room = contents->capacity - contents->size - 1;
         ssize_t got = TEMP_FAILURE_RETRY(read(fd, contents->bytes + contents->size, room));
         if (got < 0)
             result = pfl_fail_system(err, "cannot read %s", path);
         if (got <= 0)
             break;
-        contents->size += (size_t)got;
+        size = contents->size += (size_t)got;
     }
     close(fd);
+    if (size > LARGEST_TEXT)
+        return pfl_fail(err, PFL_LIMIT, "%s is over the limit of %d MiB", path, LARGEST_TEXT >> 20);
     return pfl_buffer_text(contents) ? result : pfl_fail_memory(err);
 }
 

@@ -10,7 +10,8 @@
 /* A descriptor. It never blocks, and opens no FIFO or device. */
 int pfl_open_regular_file(const char *path, struct stat *status, struct pfl_error *err);
 
-/* Appends the file and a NUL that is not counted. Files of /proc and /sys may be read. */
+/* Appends the file and a NUL that is not counted. Files of /proc and /sys may be read.
+ * One of over 256 MiB is PFL_LIMIT. */
 int pfl_read_regular_file(const char *path, struct pfl_buffer *contents, struct pfl_error *err);
 /* The same for a path that the user chose, which may be a pipe. */
 int pfl_read_file_or_pipe(const char *path, struct pfl_buffer *contents, struct pfl_error *err);

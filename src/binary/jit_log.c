@@ -54,16 +54,17 @@ static bool add_line(struct pfl_jit_log *log, char *line)
 
 int pfl_jit_log_read_map(struct pfl_jit_log *log, FILE *file, struct pfl_error *err)
 {
-    static const char byte_order_mark[] = "\xef\xbb\xbf";
     char line[LONGEST_NAME];
-    for (bool begins_line = true; fgets(line, sizeof line, file);) {
-        /* The file's text has ended, and a hole of any size may follow. */
-        if (!line[0])
-            break;
-        size_t skipped = pfl_starts_with(line, byte_order_mark) ? strlen(byte_order_mark) : 0;
-        if (begins_line && !add_line(log, line + skipped))
+    for (int byte = '\n'; byte > 0;) {
+        /* At a NUL the file's text has ended, and a hole of any size may follow. */
+        size_t size = 0;
+        while ((byte = getc_unlocked(file)) > 0 && byte != '\n' && byte != '\r') {
+            line[size] = (char)byte;
+            size += size < sizeof line - 1;
+        }
+        line[size] = '\0';
+        if (!add_line(log, line + pfl_bom_size(line, size)))
             return pfl_fail_memory(err);
-        begins_line = strchr(line, '\n');
     }
     return 0;
 }

@@ -76,9 +76,14 @@ static int read_log(const struct pfl_search_settings *settings, const struct pfl
         return pfl_fail_memory(err);
     }
     int result = judge(settings, dump, path, fd, &status, err);
-    if (result == 0)
+    /* The files of /proc claim to be empty, and reading some of them has an effect. */
+    if (result == 0 && status.st_size)
         result =
             dump ? pfl_jit_log_read_dump(log, file, err) : pfl_jit_log_read_map(log, file, err);
+    if (ferror(file)) {
+        result = pfl_fail_system(err, "cannot read %s", path);
+        pfl_jit_log_free(log);
+    }
     (void)fclose(file);
     return result == PFL_WRONG_FORMAT ? pfl_fail(err, result, "%s is not a jitdump", path) : result;
 }
@@ -107,6 +112,11 @@ void pfl_jit_release(struct pfl_jit_hold *hold)
     hold->is_held = false;
 }
 
+static bool is_absent(int result, const struct pfl_error *err)
+{
+    return result == PFL_SYSTEM && !pfl_is_machine_fault(err->os_errno);
+}
+
 int pfl_jit_search(struct pfl_symbolizer *symbolizer, uint32_t pid, const struct pfl_module *dump,
                    const struct pfl_jit_hold *hold, struct pfl_jit_log *log, struct pfl_error *err)
 {
@@ -117,7 +127,7 @@ int pfl_jit_search(struct pfl_symbolizer *symbolizer, uint32_t pid, const struct
         snprintf(map, sizeof map, "/perf-%lu.map", hold->inner_pid);
         snprintf(path, sizeof path, "/proc/self/fd/%d%s", hold->fd, dump ? "" : map);
         int result = read_log(settings, dump, path, log, err);
-        if (result != PFL_SYSTEM)
+        if (!is_absent(result, err))
             return result < 0 ? result : 1;
     }
     unsigned long inner = symfs ? 0 : pid_in_namespace(pid);
@@ -133,7 +143,7 @@ int pfl_jit_search(struct pfl_symbolizer *symbolizer, uint32_t pid, const struct
                            : "",
                  dump ? dump->path : map);
         int result = read_log(settings, dump, path, log, err);
-        if (result != PFL_SYSTEM)
+        if (!is_absent(result, err))
             return result < 0 ? result : 1;
     }
     return dump || err->os_errno != ENOENT ? PFL_SYSTEM : 0;

@@ -108,8 +108,9 @@ bool pfl_kallsyms_parse(struct pfl_kallsyms *kallsyms, char *text, size_t size)
 {
     if (!PFL_VECTOR_RESERVE(&kallsyms->kernel.entries, size / USUAL_LINE_SIZE))
         return false;
-    for (char *line = text, *text_end = text + size, *next; line < text_end; line = next) {
-        char *end = memchr(line, '\n', (size_t)(text_end - line));
+    char *text_end = text + size, line_end = memchr(text, '\n', size - (size > 0)) ? '\n' : '\r';
+    for (char *line = text + pfl_bom_size(text, size), *next; line < text_end; line = next) {
+        char *end = memchr(line, line_end, (size_t)(text_end - line));
         if (!end)
             end = text_end;
         next = end + 1;

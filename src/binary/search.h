@@ -12,6 +12,7 @@
 struct pfl_binary {
     enum pfl_binary_status status;
     const char *problem, *warning;
+    const char *trouble; /* as the store's; it may be the real cause of those two */
     /* A module offset becomes an address through the segments of `layout`, if there is one, and
      * else by taking off `shift`. */
     const struct pfl_elf_file *layout;

@@ -58,6 +58,6 @@ void pfl_search_take_debug_info(struct pfl_search *search, const struct pfl_elf_
     result->tables[2] = &file->symbols;
     if (!named && !result->dwarf && !file->symbols.entries.count)
         result->problem = pfl_store_format(
-            search->store, "%s has no symbols: install its debug symbols, or do not strip it",
-            search->module->path);
+            search->store, "%s has no symbols: %s", search->module->path,
+            result->warning ? result->warning : "install its debug symbols, or do not strip it");
 }

@@ -93,21 +93,29 @@ static struct pfl_file_facts gather_facts(int fd, const struct stat *status)
     };
 }
 
-/* NULL when memory runs out. */
+static void *note_trouble(struct pfl_store *store, const struct pfl_error *why)
+{
+    if (!store->trouble)
+        store->trouble = pfl_store_format(store, "%s", why->detail);
+    return NULL;
+}
+
 static const struct pfl_elf_file *read_once(struct pfl_store *store, int fd, const char *path,
-                                            const struct file_key *key)
+                                            const struct file_key *key, struct pfl_error *why)
 {
     struct stored_elf_file *stored = PFL_TABLE_GET(&store->elf_files, struct stored_elf_file, key);
     if (!stored || stored->file)
-        return stored ? stored->file : NULL;
+        return stored ? stored->file : fail_for_memory(store, why);
     struct pfl_elf_file *file = pfl_store_allocate(store, sizeof *file);
     if (!file || !(path = pfl_arena_string(&store->arena, path)))
-        return NULL;
+        return fail_for_memory(store, why);
     /* The files of /proc claim to be empty, and reading some of them has an effect. */
-    if ((key->size && pfl_elf_file_read(file, fd, path) == PFL_NO_MEMORY) ||
-        !pfl_name_plt_stubs(file, &store->arena)) {
+    int status = key->size ? pfl_elf_file_read(file, fd, path, why) : 0;
+    if (status == PFL_SYSTEM)
+        return note_trouble(store, why);
+    if (status == PFL_NO_MEMORY || !pfl_name_plt_stubs(file, &store->arena)) {
         pfl_elf_file_free(file);
-        return NULL;
+        return fail_for_memory(store, why);
     }
     return stored->file = file;
 }
@@ -116,17 +124,17 @@ const struct pfl_elf_file *pfl_store_elf_file(struct pfl_store *store, const cha
                                               struct pfl_file_facts *facts, struct pfl_error *why)
 {
     struct stat status;
+    struct pfl_error unheard;
+    why = why ? why : &unheard;
     int fd = pfl_open_regular_file(path, &status, why);
     if (fd < 0)
-        return NULL;
+        return pfl_is_machine_fault(why->os_errno) ? note_trouble(store, why) : NULL;
     *facts = gather_facts(fd, &status);
     struct file_key key = {status.st_dev, facts->inode, facts->generation, status.st_size,
                            facts->modified_ns};
-    const struct pfl_elf_file *file = read_once(store, fd, path, &key);
+    const struct pfl_elf_file *file = read_once(store, fd, path, &key, why);
     close(fd);
-    if (!file)
-        return fail_for_memory(store, why);
-    if (!file->elf) {
+    if (file && !file->elf) {
         (void)pfl_fail(why, PFL_MALFORMED, "%s is not a valid ELF file", path);
         return NULL;
     }
@@ -180,11 +188,14 @@ struct pfl_bytes pfl_store_noted_build_id(struct pfl_store *store, const char *p
 {
     struct pfl_buffer contents = {0};
     struct pfl_bytes notes = {0};
-    int status = pfl_read_regular_file(path, &contents, NULL);
+    struct pfl_error why;
+    int status = pfl_read_regular_file(path, &contents, &why);
     if (status == 0 && (notes.data = pfl_arena_copy(&store->arena, contents.bytes, contents.size)))
         notes.size = contents.size;
     else if (status == 0 || status == PFL_NO_MEMORY)
         store->out_of_memory = true;
+    else if (pfl_is_machine_fault(why.os_errno))
+        note_trouble(store, &why);
     pfl_buffer_close(&contents, NULL);
     return pfl_build_id_in_notes(notes, 4);
 }

@@ -3,7 +3,7 @@
  * empty.
  *
  * Lack of memory sticks in `out_of_memory`, and otherwise looks like a file that is not there, so
- * that a search through many places checks once, at its end. */
+ * that a search through many places checks once, at its end. So does `trouble`. */
 #ifndef PFL_BINARY_STORE_H
 #define PFL_BINARY_STORE_H
 
@@ -19,6 +19,7 @@ struct pfl_store {
     struct pfl_debuginfod debuginfod;
     const char *users_kallsyms; /* the one path that may be a pipe, or NULL */
     bool out_of_memory;
+    const char *trouble; /* why a file that may well be there could not be read, or NULL */
 };
 
 /* What the file system says of a file, to compare with a recording. */

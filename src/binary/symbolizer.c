@@ -52,6 +52,7 @@ static struct pfl_binary search_for(struct pfl_symbolizer *symbolizer,
 {
     struct pfl_search search = {&symbolizer->settings, &symbolizer->store, module, .result = {0}};
     symbolizer->store.out_of_memory = false;
+    symbolizer->store.trouble = NULL;
     switch (module->kind) {
     case PFL_MODULE_FILE:
         pfl_search_file(&search);
@@ -72,6 +73,7 @@ static struct pfl_binary search_for(struct pfl_symbolizer *symbolizer,
     default:
         pfl_search_note_problem(&search, PFL_BINARY_NO_FILE, "no file backs this code");
     }
+    search.result.trouble = symbolizer->store.trouble;
     return search.result;
 }
 
@@ -194,14 +196,24 @@ enum pfl_binary_status pfl_binary_status(const struct pfl_binary *binary)
     return binary->status;
 }
 
+static const char *trouble_or(const struct pfl_binary *binary, const char *otherwise)
+{
+    const char *causes[] = {binary->trouble, pfl_elf_file_trouble(binary->layout),
+                            pfl_elf_file_trouble(binary->debug)};
+    for (size_t i = 0; i < PFL_COUNT(causes); i++)
+        if (causes[i])
+            return causes[i];
+    return otherwise;
+}
+
 const char *pfl_binary_problem(const struct pfl_binary *binary)
 {
-    return binary->problem;
+    return binary->problem ? trouble_or(binary, binary->problem) : NULL;
 }
 
 const char *pfl_binary_warning(const struct pfl_binary *binary)
 {
-    return binary->warning;
+    return trouble_or(binary, binary->warning);
 }
 
 static bool address_of(const struct pfl_binary *binary, uint64_t offset, uint64_t *address)
@@ -250,12 +262,14 @@ int pfl_symbolizer_frames(struct pfl_symbolizer *symbolizer, const struct pfl_bi
     if (binary->dwarf && detail >= PFL_DETAIL_INLINES && address_of(binary, offset, &address)) {
         pfl_prefetcher_wait(&symbolizer->prefetcher);
         symbolizer->store.out_of_memory = false;
+        symbolizer->store.trouble = binary->trouble;
         if (!symbolizer->has_lost_dwarf)
             pfl_find_source_frames(binary->dwarf, address, symbol.name, detail, list);
         symbolizer->has_lost_dwarf |= symbolizer->store.out_of_memory;
         if (symbolizer->has_lost_dwarf)
             return pfl_fail_memory(err);
         /* The binary is the symbolizer's own. */
+        ((struct pfl_binary *)binary)->trouble = symbolizer->store.trouble;
         if (!binary->warning)
             ((struct pfl_binary *)binary)->warning = binary->dwarf->warning;
     }

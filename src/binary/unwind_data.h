@@ -16,4 +16,7 @@ const struct pfl_elf_file *pfl_binary_code_file(const struct pfl_binary *binary)
  * has a .debug_frame that libdw can read. */
 Dwarf *pfl_binary_debug_frame(const struct pfl_binary *binary);
 
+/* The table of .eh_frame, for dwarf_cfi_end(); or NULL. */
+Dwarf_CFI *pfl_open_eh_frame(const struct pfl_elf_file *file);
+
 #endif

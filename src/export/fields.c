@@ -103,22 +103,33 @@ void pfl_fields_add(void *context, const struct pfl_field *field)
     add_value(fields, field, is_json);
 }
 
-static void write_with(FILE *file, const char *name,
-                       void (*add)(struct pfl_buffer *, const void *, size_t))
+/* In pieces that cannot outgrow the stack's room, so that only the file can fail. */
+static void write_text(FILE *file, const char *name, bool in_json)
 {
-    struct pfl_buffer out = {0};
-    add(&out, name, strlen(name));
-    if (out.size)
-        fwrite(out.bytes, 1, out.size, file);
-    pfl_buffer_close(&out, NULL);
+    enum {
+        PIECE_SIZE = 128,
+        LONGEST_ESCAPE = 6,
+    };
+    char room[(LONGEST_ESCAPE + 1) * PIECE_SIZE];
+    for (size_t size; (size = strnlen(name, PIECE_SIZE)); name += size) {
+        /* The rest of a UTF-8 character. */
+        while (size < PIECE_SIZE + 3 && (name[size] & 0xc0) == 0x80)
+            size++;
+        struct pfl_buffer out = {.bytes = room, .capacity = sizeof room};
+        (in_json ? pfl_buffer_json_string : pfl_buffer_printable)(&out, name, size);
+        size_t quote = in_json;
+        fwrite(room + quote, 1, out.size - 2 * quote, file);
+    }
 }
 
 void pfl_write_name(FILE *file, const char *name)
 {
-    write_with(file, name, pfl_buffer_printable);
+    write_text(file, name, false);
 }
 
 void pfl_write_json_name(FILE *file, const char *name)
 {
-    write_with(file, name, pfl_buffer_json_string);
+    fputc('"', file);
+    write_text(file, name, true);
+    fputc('"', file);
 }

@@ -5,6 +5,7 @@
 #include <dirent.h>
 #include <fcntl.h>
 #include <stdlib.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 enum {
@@ -28,7 +29,11 @@ static int add_part(struct pfl_reader *reader, const char *directory, const char
     const char *path = pfl_arena_format(arena, "%s/%s", directory, name);
     if (!path)
         return pfl_fail_memory(err);
-    int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    /* Merely opening a device can have an effect. */
+    struct stat file;
+    if (stat(path, &file) == 0 && !S_ISREG(file.st_mode))
+        return pfl_fail(err, PFL_WRONG_FORMAT, "%s is not a regular file", name);
+    int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
     if (fd < 0)
         return pfl_fail_system(err, "cannot open %s", name);
 
@@ -91,5 +96,7 @@ int pfl_directory_add_parts(struct pfl_reader *reader, const char *directory, bo
         return pfl_fail_memory(err);
     if (access(kallsyms, F_OK) == 0)
         reader->container.kallsyms = kallsyms;
+    else if (pfl_is_machine_fault(errno))
+        return pfl_fail_system(err, "cannot look for kcore_dir/kallsyms");
     return has_parts ? add_parts(reader, directory, err) : 0;
 }

@@ -9,6 +9,7 @@
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/stat.h>
 
 enum {
     LARGEST_RECORD = 1 << 30, /* with its payload */
@@ -46,8 +47,18 @@ static int note(struct lane *lane, enum pfl_cause cause, uint64_t offset, const 
     return GO_ON;
 }
 
+/* The rest of a mapped page then reads as zeros, and a pipe's format may end anywhere. */
+static bool has_shrunk(const struct pfl_medium *medium)
+{
+    struct stat now;
+    return medium->is_seekable && medium->fd >= 0 && fstat(medium->fd, &now) == 0 &&
+           (uint64_t)now.st_size < medium->start + medium->size;
+}
+
 static int end(struct lane *lane)
 {
+    if (has_shrunk(&lane->spec.input.medium))
+        note(lane, PFL_TRUNCATED, PFL_NO_OFFSET, "the file was shortened while it was being read");
     lane->has_ended = true;
     lane->spec.input.window.at = lane->spec.input.window.end;
     lane->source.window = &lane->spec.input.window;

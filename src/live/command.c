@@ -118,6 +118,8 @@ int pfl_command_release(struct pfl_command *command, struct pfl_error *err)
     int failure = 0;
     if (send(command->socket, "", 1, MSG_NOSIGNAL) == 1)
         TEMP_FAILURE_RETRY(recv(command->socket, &failure, sizeof failure, MSG_WAITALL));
+    else if (errno != EPIPE)
+        failure = errno;
     close(command->socket);
     command->socket = -1;
     errno = failure;

@@ -70,8 +70,11 @@ static int open_member(const struct opening *opening, size_t index, struct pfl_p
 
     int fd = kernel->open(kernel->context, &attr, place.pid, place.cpu,
                           leads ? -1 : counters->open.items[group->first].fd, place.flags);
-    if (fd == -ESRCH && place.may_have_ended)
+    if (fd == -ESRCH && place.may_have_ended) {
+        /* It goes uncounted, which says nothing against the event. */
+        counters->totals[index].is_supported = true;
         return 1;
+    }
     if (fd < 0 && opening->keep_unsupported && pfl_is_unsupported_event(&attr, -fd))
         return 0;
     if (fd < 0)
@@ -151,8 +154,11 @@ static int open_settled(struct opening *opening, const struct pfl_target *target
         if (!opening->places.tasks.count || attempt == MOST_ATTEMPTS)
             break;
         struct pfl_places now;
-        if (pfl_places_find(&now, counters->kernel, target, NULL) < 0 ||
-            !has_new_task(&now, &opening->places)) {
+        struct pfl_error why;
+        bool is_listed = pfl_places_find(&now, counters->kernel, target, &why) == 0;
+        if (!is_listed && why.os_errno != ESRCH)
+            status = pfl_error_copy(opening->err, &why);
+        if (!is_listed || !has_new_task(&now, &opening->places)) {
             pfl_places_free(&now);
             break;
         }

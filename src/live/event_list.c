@@ -33,6 +33,7 @@ struct pfl_event_list *pfl_event_list_open(const struct pfl_event_list_options *
         return NULL;
     }
     pfl_probes_remove_orphans(list);
+    pfl_event_list_judge(list, 0, NULL); /* the next list will try again */
     return list;
 }
 
@@ -103,7 +104,7 @@ int pfl_event_list_add(struct pfl_event_list *list, const char *name, const stru
     event->spec.has_levels = attr->exclude_user || attr->exclude_kernel;
     status = attr->type == PFL_TYPE_TRACEPOINT ? pfl_tracepoint_describe(list, &event->spec, err)
                                                : pfl_find_event_pmu(list, event, err);
-    if (status < 0) {
+    if ((status = pfl_event_list_judge(list, status, err)) < 0) {
         list->events.count = index;
         return status;
     }
@@ -127,20 +128,34 @@ int pfl_event_mark_name(struct pfl_event_list *list, struct pfl_listed_event *ev
     return 0;
 }
 
+int pfl_event_list_note(struct pfl_event_list *list, ptrdiff_t result, const char *path)
+{
+    if (result < 0 && pfl_is_machine_fault((int)-result) && !list->fault.cause)
+        (void)(result == -ENOMEM ? pfl_fail_memory(&list->fault)
+                                 : pfl_fail_kernel(&list->fault, result, "cannot read %s", path));
+    return (int)PFL_MIN(result, 0);
+}
+
+int pfl_event_list_judge(struct pfl_event_list *list, int status, struct pfl_error *err)
+{
+    if (list->fault.cause)
+        status = pfl_error_copy(err, &list->fault);
+    list->fault.cause = PFL_OK;
+    return status;
+}
+
 int pfl_event_list_read_path(struct pfl_event_list *list, char **text, const char *path)
 {
     char *whole;
-    if (!path)
-        return -ENOMEM;
     const struct pfl_kernel *kernel = list->options.kernel;
-    ptrdiff_t size = kernel->read_file(kernel->context, path, &whole);
+    ptrdiff_t size = path ? kernel->read_file(kernel->context, path, &whole) : -ENOMEM;
     if (size < 0)
-        return (int)size;
+        return pfl_event_list_note(list, size, path);
     while (size && isspace((unsigned char)whole[size - 1]))
         size--;
     *text = pfl_arena_copy(&list->arena, whole, (size_t)size);
     free(whole);
-    return *text ? 0 : -ENOMEM;
+    return pfl_event_list_note(list, *text ? 0 : -ENOMEM, path);
 }
 
 struct glob {
@@ -167,11 +182,9 @@ int pfl_event_list_glob_path(struct pfl_event_list *list, struct pfl_names *name
                              const char *pattern, const char *path)
 {
     *names = (struct pfl_names){0};
-    if (!path)
-        return -ENOMEM;
     const struct pfl_kernel *kernel = list->options.kernel;
     struct glob glob = {.pattern = pattern, .arena = &list->arena};
-    int result = kernel->list_folder(kernel->context, path, keep_match, &glob);
+    int result = path ? kernel->list_folder(kernel->context, path, keep_match, &glob) : -ENOMEM;
     if (result >= 0 && glob.names.count) {
         pfl_sort(glob.names.items, glob.names.count, sizeof(char *), compare_names);
         names->items =
@@ -180,7 +193,7 @@ int pfl_event_list_glob_path(struct pfl_event_list *list, struct pfl_names *name
         result = names->items ? 0 : -ENOMEM;
     }
     free(glob.names.items);
-    return result;
+    return pfl_event_list_note(list, result, path);
 }
 
 bool pfl_parse_number(const char *text, uint64_t *value)

@@ -28,6 +28,7 @@ struct pfl_event_list {
     size_t pmu_count;
     bool has_read_pmus;
     unsigned notices_given;
+    struct pfl_error fault; /* see pfl_event_list_judge() */
 };
 
 /* Appends an event that is alone in its group. `name` must live as long as the list; if it is
@@ -60,6 +61,12 @@ int pfl_event_list_glob_path(struct pfl_event_list *list, struct pfl_names *name
                              const char *pattern, const char *path);
 #define pfl_event_list_glob(list, names, pattern, ...) \
     pfl_event_list_glob_path(list, names, pattern, pfl_arena_format(&(list)->arena, __VA_ARGS__))
+
+/* Most files may be absent, and a read that the machine failed passes for that at first. This ends
+ * a piece of work: it gives the first such failure since the last call, or else `status`. */
+int pfl_event_list_judge(struct pfl_event_list *list, int status, struct pfl_error *err);
+/* Notes the result of reading a path in another way, and gives it back. */
+int pfl_event_list_note(struct pfl_event_list *list, ptrdiff_t result, const char *path);
 
 /* Decimal, or hexadecimal after "0x", and nothing else. */
 bool pfl_parse_number(const char *text, uint64_t *value);

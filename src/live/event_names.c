@@ -60,18 +60,15 @@ static int offer_aliases(const struct listing *listing, struct pfl_error *err)
     for (size_t i = 0; status == 0 && i < list->pmu_count; i++) {
         const char *pmu = list->pmus[i].name;
         struct pfl_names names;
-        int result = pfl_event_list_glob(list, &names, "*", "%s/%s/events", folder, pmu);
-        for (size_t j = 0; result != -ENOMEM && j < names.count; j++) {
+        pfl_event_list_glob(list, &names, "*", "%s/%s/events", folder, pmu);
+        for (size_t j = 0; j < names.count; j++) {
             if (!pfl_is_alias_name(names.items[j]))
                 continue;
             char name[2 * NAME_MAX + 3], *terms;
             snprintf(name, sizeof name, "%s/%s/", pmu, names.items[j]);
-            result =
-                pfl_event_list_read(list, &terms, "%s/%s/events/%s", folder, pmu, names.items[j]);
-            if (result == 0)
+            if (!pfl_event_list_read(list, &terms, "%s/%s/events/%s", folder, pmu, names.items[j]))
                 listing->visitor(listing->context, name, terms);
         }
-        status = result == -ENOMEM ? pfl_fail_memory(err) : 0;
     }
     return status;
 }
@@ -99,11 +96,12 @@ int pfl_event_names(struct pfl_event_list *list, enum pfl_event_kind kind,
     case PFL_EVENT_CACHE:
         return offer_caches(&listing);
     case PFL_EVENT_PMU:
-        return offer_aliases(&listing, err);
+        return pfl_event_list_judge(list, offer_aliases(&listing, err), err);
     case PFL_EVENT_VENDOR:
         return pfl_vendor_event_names(visitor, context, err);
     case PFL_EVENT_TRACEPOINT:
-        return pfl_tracepoints_walk(list, "*", "*", offer_tracepoint, &listing, err);
+        return pfl_event_list_judge(
+            list, pfl_tracepoints_walk(list, "*", "*", offer_tracepoint, &listing, err), err);
     }
     return pfl_fail(err, PFL_INVALID, "%d is not a kind of event", (int)kind);
 }

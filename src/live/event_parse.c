@@ -319,7 +319,7 @@ int pfl_event_list_parse(struct pfl_event_list *list, const char *text, struct p
         continue;
     if (status >= 0 && *parser.at)
         status = expected(&parser, "','");
-    if (status >= 0)
+    if ((status = pfl_event_list_judge(list, status, err)) >= 0)
         return 0;
     list->events.count = events_before;
     pfl_probes_take_back(list, probes_before);

@@ -141,9 +141,15 @@ static int linux_list_folder(void *context, const char *path, pfl_name_visitor *
     if (!folder)
         return -errno;
     int result = 0;
-    for (const struct dirent *entry; result >= 0 && (entry = readdir(folder));)
+    for (const struct dirent *entry; result >= 0;) {
+        errno = 0;
+        if (!(entry = readdir(folder))) {
+            result = -errno;
+            break;
+        }
         if (strcmp(entry->d_name, ".") != 0 && strcmp(entry->d_name, "..") != 0)
             result = visitor(visitor_context, entry->d_name);
+    }
     closedir(folder);
     return PFL_MIN(result, 0);
 }

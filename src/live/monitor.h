@@ -278,8 +278,7 @@ void pfl_monitor_send_off(struct pfl_monitor *monitor, struct parcel *last_parce
 void pfl_monitor_pass(struct pfl_monitor *monitor, enum pass_kind kind);
 /* Takes a ring's last records and losses. */
 void pfl_monitor_empty_ring(struct pfl_monitor *monitor, struct monitor_ring *ring);
-uint64_t pfl_descriptor_lost(const struct pfl_monitor *monitor,
-                             const struct descriptor *descriptor);
+uint64_t pfl_descriptor_lost(struct pfl_monitor *monitor, const struct descriptor *descriptor);
 
 /* Makes a pass if one is called for and memory allows. A consumer that `is_starving` has nothing
  * due, and gets its round even without. Gives the time at which to call again. */

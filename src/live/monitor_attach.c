@@ -68,7 +68,10 @@ static int note_children(struct attacher *attacher, int pid, int tid)
     char path[64], *text, *end;
     snprintf(path, sizeof path, "/proc/%d/task/%d/children", pid, tid);
     const struct pfl_kernel *kernel = attacher->monitor->kernel;
-    if (kernel->read_file(kernel->context, path, &text) < 0)
+    ptrdiff_t size = kernel->read_file(kernel->context, path, &text);
+    if (size < 0 && pfl_is_machine_fault((int)-size))
+        return pfl_fail_kernel(&attacher->fault, size, "cannot read %s", path);
+    if (size < 0)
         return 0;
     bool has_room = true;
     for (const char *at = text; has_room; at = end) {

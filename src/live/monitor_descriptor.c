@@ -31,7 +31,7 @@ static int filter_in_user_space(struct descriptor *descriptor, const char *text,
                                 struct pfl_error *err)
 {
     const struct pfl_event *event = &descriptor->event->shown.event;
-    if (!event->tracepoint)
+    if (!event->tracepoint || pfl_is_machine_fault(-refusal))
         return pfl_fail_kernel(err, refusal, "cannot set the filter of %s", event->name);
     struct pfl_trace_filter **filter = &descriptor->opening->filters[event->index];
     struct pfl_error fault;

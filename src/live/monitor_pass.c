@@ -97,13 +97,15 @@ static void copy_backward(struct pfl_monitor *monitor, struct monitor_ring *ring
         parcel->records = pfl_ring_map_snapshot(&ring->mapping, pfl_parcel_memory(parcel));
 }
 
-uint64_t pfl_descriptor_lost(const struct pfl_monitor *monitor, const struct descriptor *descriptor)
+uint64_t pfl_descriptor_lost(struct pfl_monitor *monitor, const struct descriptor *descriptor)
 {
     const struct pfl_event *event = &descriptor->event->shown.event;
     if (!(event->attr.read_format & PFL_FORMAT_LOST))
         return 0;
     int64_t lost = pfl_read_lost(monitor->kernel, descriptor->fd, event->attr.read_format,
                                  event->index - event->leader);
+    if (lost == -ENOMEM)
+        (void)pfl_fail_memory(&monitor->pass_failure);
     return (uint64_t)PFL_MAX(lost, 0);
 }
 

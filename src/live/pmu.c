@@ -13,7 +13,7 @@ static int read_cpus(struct pfl_event_list *list, struct pfl_sysfs_pmu *pmu, con
     int result =
         pfl_event_list_read(list, &text, "%s/%s/%s", list->options.pmu_directory, pmu->name, file);
     if (result < 0)
-        return result == -ENOMEM ? pfl_fail_memory(err) : 0;
+        return 0;
     struct pfl_ids cpus;
     int status = pfl_ids_parse(&cpus, text, err);
     if (status < 0)
@@ -33,7 +33,7 @@ static int read_pmu(struct pfl_event_list *list, struct pfl_sysfs_pmu *pmu, stru
     int result =
         pfl_event_list_read(list, &text, "%s/%s/type", list->options.pmu_directory, pmu->name);
     if (result < 0 || !pfl_parse_number(text, &type))
-        return result == -ENOMEM ? pfl_fail_memory(err) : 0;
+        return 0;
     pmu->type = (uint32_t)type;
 
     int has_cpus = read_cpus(list, pmu, "cpus", err);
@@ -50,8 +50,8 @@ int pfl_pmus_read(struct pfl_event_list *list, struct pfl_error *err)
     if (list->has_read_pmus)
         return 0;
     struct pfl_names names;
-    if (pfl_event_list_glob(list, &names, "*", "%s", list->options.pmu_directory) == -ENOMEM ||
-        !(list->pmus = pfl_arena_zeroed(&list->arena, names.count + 1, sizeof *list->pmus)))
+    pfl_event_list_glob(list, &names, "*", "%s", list->options.pmu_directory);
+    if (!(list->pmus = pfl_arena_zeroed(&list->arena, names.count + 1, sizeof *list->pmus)))
         return pfl_fail_memory(err);
     list->pmu_count = 0;
     for (size_t i = 0; i < names.count; i++) {
@@ -62,7 +62,7 @@ int pfl_pmus_read(struct pfl_event_list *list, struct pfl_error *err)
         if (status)
             list->pmus[list->pmu_count++] = pmu;
     }
-    list->has_read_pmus = true;
+    list->has_read_pmus = !list->fault.cause;
     return 0;
 }
 
@@ -178,8 +178,6 @@ int pfl_push_pmu_alias(struct pfl_event_list *list, const char *alias, struct pf
         char *terms;
         int result = pfl_event_list_read(list, &terms, "%s/%s/events/%s",
                                          list->options.pmu_directory, list->pmus[i].name, alias);
-        if (result == -ENOMEM)
-            return pfl_fail_memory(err);
         if (result < 0)
             continue;
         struct pfl_listed_event *event = push(list, &list->pmus[i], alias, err);

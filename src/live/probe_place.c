@@ -192,12 +192,13 @@ static int push_uprobe(struct pfl_event_list *list, struct pfl_probe_request *re
     elf_version(EV_CURRENT);
     probe.path = path_for_kernel(&list->arena, path, fd);
     request->arguments = with_registers(&list->arena, request->arguments);
-    int status =
-        probe.path && request->arguments ? pfl_elf_file_read(&probe.file, fd, path) : PFL_NO_MEMORY;
-    if (status < 0)
-        status = status == PFL_NO_MEMORY ? pfl_fail_memory(err)
-                                         : refuse(&probe, "the file is not valid ELF");
-    else if ((status = add_places(&probe, place)) == 0)
+    int status = probe.path && request->arguments ? pfl_elf_file_read(&probe.file, fd, path, err)
+                                                  : PFL_NO_MEMORY;
+    if (status == PFL_NO_MEMORY)
+        status = pfl_fail_memory(err);
+    else if (status == PFL_MALFORMED)
+        status = refuse(&probe, "the file is not valid ELF");
+    else if (status == 0 && (status = add_places(&probe, place)) == 0)
         status = pfl_probes_add(list, request, err);
     pfl_elf_file_free(&probe.file);
     close(fd);

@@ -202,7 +202,7 @@ static int set_filter(struct simulated_event *event, const char *text)
     struct pfl_error fault;
     event->filter = pfl_trace_filter_open(event->tracepoint, text, &fault);
     event->has_filter = event->filter || fault.cause == PFL_UNSUPPORTED;
-    return event->has_filter ? 0 : -EINVAL;
+    return event->has_filter ? 0 : fault.cause == PFL_NO_MEMORY ? -ENOMEM : -EINVAL;
 }
 
 static int obey(const struct pfl_simulator *simulator, struct simulated_event *event,

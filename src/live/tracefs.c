@@ -60,7 +60,7 @@ const char *pfl_event_list_tracefs(struct pfl_event_list *list, struct pfl_error
     if (result == -ENOENT && !given && (other = other_place(list)))
         result = try_tracefs(list->options.kernel, place = other);
 
-    if (result == 0)
+    if (pfl_event_list_note(list, result, place) == 0)
         list->tracefs = place;
     else if (result != -ENOENT)
         refuse_read(place, result, err);
@@ -164,7 +164,10 @@ static int describe_if_same_id(struct pfl_event_list *list, const char *system, 
         return 0;
     char path[PATH_MAX];
     snprintf(path, sizeof path, "%s/events/%s/%s/id", list->tracefs, system, name);
-    bool is_same = pfl_kernel_setting(list->options.kernel, path, -1) == (int64_t)spec->attr.config;
+    char *text;
+    uint64_t id;
+    bool is_same = pfl_event_list_read_path(list, &text, path) == 0 &&
+                   pfl_parse_number(text, &id) && id == spec->attr.config;
     return is_same ? read_format(list, system, name, spec, err) : 0;
 }
 

@@ -1,5 +1,6 @@
 #include "profile/folded_line.h"
 
+#include "base/bytes.h"
 #include "profile/folded.h"
 
 static bool is_space(uint8_t byte)
@@ -15,8 +16,8 @@ static bool is_digit(uint8_t byte)
 /* Files that were joined have a byte order mark at the start of any line. */
 static struct pfl_bytes trim(struct pfl_bytes text)
 {
-    if (text.size >= 3 && memcmp(text.data, "\xef\xbb\xbf", 3) == 0)
-        text = (struct pfl_bytes){text.data + 3, text.size - 3};
+    size_t mark = pfl_bom_size(text.data, text.size);
+    text = (struct pfl_bytes){text.data + mark, text.size - mark};
     while (text.size && is_space(text.data[0]))
         text = (struct pfl_bytes){text.data + 1, text.size - 1};
     while (text.size && is_space(text.data[text.size - 1]))

@@ -48,6 +48,11 @@ int pfl_embedder_change(struct pfl_embedder *embedder, struct pfl_record *record
 int pfl_embedder_finish(struct pfl_embedder *embedder, struct pfl_writer *writer,
                         struct pfl_error *err);
 
+/* Afterwards: a sentence for each binary that was not there to be read in full. With `tells_all`,
+ * also for code that never had names. `notice` may be NULL. */
+void pfl_embedder_tell_problems(const struct pfl_embedder *embedder, bool tells_all,
+                                void (*notice)(void *context, const char *sentence), void *context);
+
 void pfl_embedder_free(struct pfl_embedder *embedder);
 
 #endif

@@ -123,3 +123,31 @@ int pfl_embedder_finish(struct pfl_embedder *embedder, struct pfl_writer *writer
     pfl_embedded_free(&naming.section);
     return status;
 }
+
+void pfl_embedder_tell_problems(const struct pfl_embedder *embedder, bool tells_all,
+                                void (*notice)(void *context, const char *sentence), void *context)
+{
+    enum {
+        MOST_TOLD = 8
+    };
+    char sentence[1024];
+    size_t count = 0;
+    for (size_t i = 0; notice && i < embedder->resolver->binaries.count; i++) {
+        const struct pfl_binary *binary = embedder->resolver->binaries.items[i];
+        if (!binary)
+            continue;
+        enum pfl_binary_status status = pfl_binary_status(binary);
+        bool is_lost = status == PFL_BINARY_MISSING || status == PFL_BINARY_MISMATCH;
+        const char *problem = tells_all || is_lost ? pfl_binary_problem(binary) : NULL;
+        problem = problem ? problem : pfl_binary_warning(binary);
+        if (problem && count++ < MOST_TOLD) {
+            snprintf(sentence, sizeof sentence, "some names are not embedded: %s", problem);
+            notice(context, sentence);
+        }
+    }
+    if (count > MOST_TOLD) {
+        snprintf(sentence, sizeof sentence, "and %zu more binaries have such problems",
+                 count - MOST_TOLD);
+        notice(context, sentence);
+    }
+}

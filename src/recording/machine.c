@@ -41,17 +41,13 @@ static void *checked(struct survey *survey, void *memory)
 static const char *read_path(struct survey *survey, const char *path)
 {
     char *text;
-    int result = pfl_event_list_read_path(survey->list, &text, path);
-    if (result == -ENOMEM)
-        checked(survey, NULL);
-    return result < 0 ? "" : text;
+    return pfl_event_list_read_path(survey->list, &text, path) < 0 ? "" : text;
 }
 
 static struct pfl_names list_names(struct survey *survey, const char *pattern, const char *path)
 {
     struct pfl_names names;
-    if (pfl_event_list_glob_path(survey->list, &names, pattern, path) == -ENOMEM)
-        checked(survey, NULL);
+    pfl_event_list_glob_path(survey->list, &names, pattern, path);
     return names;
 }
 
@@ -108,16 +104,16 @@ static void describe_processor(struct survey *survey)
                                          "stepping\t"};
     char values[PFL_COUNT(labels)][128] = {0}, line[8192];
     FILE *file = fopen("/proc/cpuinfo", "re");
-    if (!file)
-        return;
-    while (fgets(line, sizeof line, file) && *line != '\n') {
+    while (file && fgets(line, sizeof line, file) && *line != '\n') {
         const char *colon = strstr(line, ": ");
         for (size_t i = 0; colon && i < PFL_COUNT(labels); i++)
             if (pfl_starts_with(line, labels[i]))
                 snprintf(values[i], sizeof *values, "%.*s", (int)strcspn(colon + 2, "\n"),
                          colon + 2);
     }
-    (void)fclose(file);
+    pfl_event_list_note(survey->list, !file || ferror(file) ? -errno : 0, "/proc/cpuinfo");
+    if (file)
+        (void)fclose(file);
     set_text(survey, PFL_FEATURE_CPUDESC, values[0]);
     set_text(survey, PFL_FEATURE_CPUID,
              *values[1] ? FORMAT(survey, "%s,%s,%s,%s", values[1], values[2], values[3], values[4])

@@ -222,6 +222,7 @@ static int write_beginning(struct pfl_recorder *recorder, struct pfl_error *err)
     free(parts.items);
     if (status == 0)
         status = pfl_recorder_describe_tasks(recorder, err);
+    status = pfl_event_list_judge(recorder->list, status, err);
     return status < 0 ? status : pfl_writer_flush(recorder->writer, err);
 }
 
@@ -295,6 +296,9 @@ int pfl_recorder_finish(struct pfl_recorder *recorder, struct pfl_error *err)
         status = pfl_file_ids_write(&recorder->file_ids, recorder->writer, err);
     if (status == 0 && recorder->embedder.notes_places)
         status = pfl_embedder_finish(&recorder->embedder, recorder->writer, err);
+    if (status == 0 && recorder->embedder.resolver)
+        pfl_embedder_tell_problems(&recorder->embedder, false, recorder->list->options.notice,
+                                   recorder->list->options.context);
     return status < 0 ? status : pfl_writer_finish(recorder->writer, err);
 }
 

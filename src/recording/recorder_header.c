@@ -41,8 +41,9 @@ static struct pfl_bytes tracefs_file(struct pfl_event_list *list, const char *na
 {
     const char *tracefs = pfl_event_list_tracefs(list, NULL), *whole = NULL;
     char *text;
-    if (tracefs && pfl_event_list_read(list, &text, "%s/%s", tracefs, name) == 0 && *text)
-        whole = pfl_arena_format(&list->arena, "%s\n", text);
+    if (tracefs && pfl_event_list_read(list, &text, "%s/%s", tracefs, name) == 0 && *text &&
+        !(whole = pfl_arena_format(&list->arena, "%s\n", text)))
+        pfl_event_list_note(list, -ENOMEM, name);
     return (struct pfl_bytes){(const uint8_t *)whole, whole ? strlen(whole) : 0};
 }
 

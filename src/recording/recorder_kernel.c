@@ -18,13 +18,14 @@ static bool add_part(struct pfl_recorder *recorder, pfl_kernel_parts *parts, str
             pfl_build_id_in_notes((struct pfl_bytes){(const uint8_t *)notes, (size_t)size}, 4));
         free(notes);
     }
-    return size != -ENOMEM && PFL_VECTOR_PUSH(parts, part) &&
+    pfl_event_list_note(recorder->list, size, notes_path);
+    return PFL_VECTOR_PUSH(parts, part) &&
            pfl_file_ids_note(&recorder->file_ids, PFL_CPUMODE_KERNEL, name, &part.build_id);
 }
 
 /* The kernel takes 40 ms to print all of its symbols, and the first of its code come early.
  * The address stays 0 if they are hidden. */
-static struct pfl_mmap find_image(void)
+static struct pfl_mmap find_image(struct pfl_event_list *list)
 {
     struct pfl_mmap image = {.pid = PFL_NO_ID, .filename = "[kernel.kallsyms]_text"};
     FILE *file = fopen("/proc/kallsyms", "re");
@@ -37,6 +38,7 @@ static struct pfl_mmap find_image(void)
             break;
         }
     }
+    pfl_event_list_note(list, !file || ferror(file) ? -errno : 0, "/proc/kallsyms");
     if (file)
         (void)fclose(file);
     image.len = UINT64_MAX - image.addr;
@@ -111,9 +113,8 @@ static bool add_module(struct pfl_recorder *recorder, pfl_kernel_parts *parts,
 static bool add_modules(struct pfl_recorder *recorder, pfl_kernel_parts *parts)
 {
     char *text;
-    int result = pfl_event_list_read_path(recorder->list, &text, "/proc/modules");
-    if (result < 0 || !*text)
-        return result != -ENOMEM;
+    if (pfl_event_list_read_path(recorder->list, &text, "/proc/modules") < 0 || !*text)
+        return true;
     struct module_files files = {0};
     bool has_room = find_module_files(recorder->list, &files);
     while (has_room && text)
@@ -140,24 +141,27 @@ static void cut_overlaps(pfl_kernel_parts *parts)
     }
 }
 
-static struct pfl_build_id find_vdso_id(void)
+/* False if memory runs out. */
+static bool find_vdso_id(struct pfl_build_id *id)
 {
     struct pfl_store store = {0};
     const struct pfl_elf_file *vdso = pfl_store_own_vdso(&store);
-    struct pfl_build_id id = pfl_build_id_cut(vdso ? vdso->build_id : (struct pfl_bytes){0});
+    *id = pfl_build_id_cut(vdso ? vdso->build_id : (struct pfl_bytes){0});
+    bool has_room = !store.out_of_memory;
     pfl_store_free(&store);
-    return id;
+    return has_room;
 }
 
 int pfl_recorder_find_kernel(struct pfl_recorder *recorder, pfl_kernel_parts *parts,
                              struct pfl_error *err)
 {
-    recorder->vdso_id = find_vdso_id();
+    if (!find_vdso_id(&recorder->vdso_id))
+        return pfl_fail_memory(err);
     if (!pfl_recorder_sees_kernel(recorder))
         return 0;
-    bool has_room =
-        add_part(recorder, parts, find_image(), "[kernel.kallsyms]", "/sys/kernel/notes") &&
-        add_modules(recorder, parts);
+    bool has_room = add_part(recorder, parts, find_image(recorder->list), "[kernel.kallsyms]",
+                             "/sys/kernel/notes") &&
+                    add_modules(recorder, parts);
     cut_overlaps(parts);
     return has_room ? 0 : pfl_fail_memory(err);
 }

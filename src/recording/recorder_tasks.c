@@ -26,9 +26,7 @@ static char *read_task_file(struct scan *scan, int tid, const char *name)
     char path[64], *text;
     snprintf(path, sizeof path, "/proc/%d/%s", tid, name);
     ptrdiff_t size = scan->kernel->read_file(scan->kernel->context, path, &text);
-    if (size == -ENOMEM)
-        scan->status = pfl_fail_memory(scan->err);
-    return size < 0 ? NULL : text;
+    return pfl_event_list_note(scan->recorder->list, size, path) < 0 ? NULL : text;
 }
 
 static void make_up(struct scan *scan, const struct pfl_record *record)
@@ -126,9 +124,14 @@ static void describe_process(struct scan *scan, int id)
     if (!process)
         scan->status = pfl_fail_memory(scan->err);
     struct pfl_ids threads;
-    if (!process || !pid || process->is_done ||
-        pfl_kernel_threads(scan->kernel, pid, &threads, NULL) < 0)
+    if (!process || !pid || process->is_done)
         return;
+    struct pfl_error why;
+    if (pfl_kernel_threads(scan->kernel, pid, &threads, &why) < 0) {
+        if (why.cause == PFL_NO_MEMORY || pfl_is_machine_fault(why.os_errno))
+            scan->status = pfl_error_copy(scan->err, &why);
+        return;
+    }
     process->is_done = true;
 
     /* perf gives a thread its process's mappings only if it knows the process by then. */

@@ -3,10 +3,6 @@
 
 #include <inttypes.h>
 
-enum {
-    MOST_PROBLEMS_TOLD = 8,
-};
-
 int pfl_rewriter_begin_embedding(struct pfl_rewriter *rewriter, struct pfl_error *err)
 {
     if (rewriter->options.format == PFL_PIPE_FORMAT)
@@ -15,20 +11,6 @@ int pfl_rewriter_begin_embedding(struct pfl_rewriter *rewriter, struct pfl_error
         (struct pfl_embedder){&rewriter->resolver, .unwinds = true, .notes_places = true};
     return pfl_resolver_init(&rewriter->resolver, rewriter->reader, rewriter->selector->history,
                              rewriter->options.names, err);
-}
-
-static void tell_problems(const struct pfl_rewriter *rewriter)
-{
-    size_t count = 0;
-    for (size_t i = 0; i < rewriter->resolver.binaries.count; i++) {
-        const struct pfl_binary *binary = rewriter->resolver.binaries.items[i];
-        const char *problem = binary ? pfl_binary_problem(binary) : NULL;
-        if (problem && count++ < MOST_PROBLEMS_TOLD)
-            pfl_rewriter_notice(rewriter, "some names are not embedded: %s", problem);
-    }
-    if (count > MOST_PROBLEMS_TOLD)
-        pfl_rewriter_notice(rewriter, "and %zu more binaries have such problems",
-                            count - MOST_PROBLEMS_TOLD);
 }
 
 /* These stacks could have been unwound elsewhere, but no longer from the output. */
@@ -57,7 +39,8 @@ int pfl_rewriter_end_embedding(struct pfl_rewriter *rewriter, struct pfl_error *
                             PFL_FEATURE_EMBEDDED_SYMBOLS);
     int status = pfl_embedder_finish(&rewriter->embedder, rewriter->writer, err);
     if (status == 0) {
-        tell_problems(rewriter);
+        pfl_embedder_tell_problems(&rewriter->embedder, true, rewriter->options.notice,
+                                   rewriter->options.context);
         tell_lost_stacks(rewriter);
     }
     return status;
