@@ -25,7 +25,7 @@ install_packages = @scripts/install-packages $@ $1 || echo "Trying with what thi
 configure = cmake -S . -B $1 $2 $(CMAKE_FLAGS)
 compile = MAKEFLAGS=--no-print-directory cmake --build $1 --parallel $(JOBS)
 
-.PHONY: all install package abi-baseline test test-install test-cross test-vm fuzz demo bench lint format clean help
+.PHONY: all install package abi-baseline test test-install test-cross test-vm test-faults soak fuzz demo bench lint format clean help
 .NOTPARALLEL:
 
 all: ## Build build/perflens and the libraries (the default; installs nothing)
@@ -70,6 +70,18 @@ fuzz: ## Fuzz each parser for FUZZ_SECONDS (600); FUZZ_TARGETS chooses some
 	$(call configure,build/fuzz,-DCMAKE_C_COMPILER=clang -DPERFLENS_FUZZ=ON)
 	$(call compile,build/fuzz) --target fuzzers perflens
 	scripts/run-fuzzers build/fuzz $(FUZZ_SECONDS) $(FUZZ_TARGETS)
+
+test-faults: ## Fail calls as `make test` does, but from each distinct stack, under the sanitizers
+	$(install_packages)
+	$(call configure,build/sanitize,-DPERFLENS_TESTS=ON -DPERFLENS_SANITIZE=ON)
+	$(call compile,build/sanitize)
+	FAULT_DEPTH=60 PERFLENS_BUILD=build/sanitize /usr/bin/python3 -m pytest -ra tests/cli/test_faults.py
+
+soak: ## Run the monitor for ten minutes, and check its memory, descriptors and counts
+	$(install_packages)
+	$(call configure,$(BUILD),-DPERFLENS_TESTS=ON)
+	$(call compile,$(BUILD)) --target test_soak
+	$(BUILD)/tests/test_soak 600
 
 demo: ## Record a small program, show where its time went, and draw its flame graph
 	$(install_packages)

@@ -18,3 +18,4 @@ target_link_libraries(test_tracepoint_oracle PRIVATE perflens::traceevent)
 
 add_subdirectory(fixtures/binary)
 add_subdirectory(fixtures/live)
+add_subdirectory(faults)

@@ -49,9 +49,10 @@ def symfs(tmp_path):
     return tmp_path
 
 
-@pytest.mark.parametrize("text", [MAP, MAP.replace("\n", "\r\n"), MAP.rstrip(), "\ufeff" + MAP,
+@pytest.mark.parametrize("text", [MAP, MAP.replace("\n", "\r\n"), MAP.replace("\n", "\r"),
+                                  MAP.rstrip(), "\ufeff" + MAP,
                                   "\n" + MAP.replace("\n", "\n\nno entry\n")],
-                         ids=["plain", "crlf", "no-final-newline", "bom", "noise"])
+                         ids=["plain", "crlf", "cr", "no-final-newline", "bom", "noise"])
 def test_the_later_entry_of_a_perf_map_wins(symfs, text):
     (symfs / f"tmp/perf-{PID}.map").write_bytes(text.encode())
     recording = write_recording(symfs,
