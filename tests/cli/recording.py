@@ -34,6 +34,6 @@ def perf_functions(path):
     report = run("perf", "report", "--stdio", "--no-children", "-g", "none", "--sort", "sym",
                  "--fields", "sample,sym", "-i", path).stdout
     functions = Counter()
-    for count, name in re.findall(r"^ *(\d+) +\[.\] (?!0x|0{8}|\S*@plt)(\S+)", report, re.MULTILINE):
+    for count, name in re.findall(r"^ *(\d+) +\[.\] (?!0x|0{8}|\S*@plt)(\S+)", report, re.M):
         functions[name] += int(count)
     return functions
