@@ -80,7 +80,7 @@ static void linux_unmap(void *context, void *address, size_t size)
 static int linux_poll(void *context, struct pollfd *fds, size_t count, int64_t timeout)
 {
     (void)context;
-    struct timespec span = {timeout / PFL_NS_PER_SECOND, timeout % PFL_NS_PER_SECOND};
+    struct timespec span = pfl_timespec(timeout);
     return (int)or_errno(ppoll(fds, count, timeout < 0 ? NULL : &span, NULL));
 }
 

@@ -63,7 +63,8 @@ static const char *with_registers(struct pfl_arena *arena, const char *arguments
     struct pfl_buffer text = {0};
     for (const char *at = arguments; *at;) {
         size_t index = pfl_starts_with(at, "$arg") ? (size_t)(at[4] - '1') : SIZE_MAX;
-        if (index < PFL_COUNT(argument_registers) - 1 && !isdigit((unsigned char)at[5])) {
+        if (index < PFL_COUNT(argument_registers) && argument_registers[index] &&
+            !isdigit((unsigned char)at[5])) {
             pfl_buffer_string(&text, argument_registers[index]);
             at += strlen("$argN");
         } else {
