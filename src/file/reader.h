@@ -16,7 +16,8 @@ struct pfl_reader {
     struct pfl_supply supply;
     PFL_VECTOR(int) own_fds;
     uint64_t data_offset, data_size; /* as the header of a file gives them */
-    uint64_t preamble_end; /* the records before this offset were absorbed when it was opened */
+    uint64_t preamble_end;  /* the records before this offset were absorbed when it was opened */
+    bool has_finished_init; /* as from `perf record` 6.0 on */
 };
 
 /* A reader with no input yet. */

@@ -61,6 +61,8 @@ static PFL_NOINLINE int decode_any(struct pfl_stream *stream, const uint8_t *byt
     stream->record = record;
     record->event = event;
     record->file_offset = offset;
+    if (event && pfl_is_ring_time(record->sample.time))
+        stream->other_offset = PFL_MAX(stream->other_offset, offset);
     pfl_loss_count_add(&stream->loss_count, record);
     if (type >= PFL_RECORD_FIRST_USER && stream->absorb(stream, record, &stream->failure) < 0)
         return stream->failure.cause;
@@ -83,6 +85,8 @@ PFL_INLINE int decode(struct pfl_stream *stream, const uint8_t *bytes, size_t si
         stream->round.type = PFL_RECORD_FINISHED_ROUND;
         stream->round.foreign = swap;
         stream->round.file_offset = offset;
+        stream->has_closed_round |=
+            stream->runs.first || stream->sample.attr || stream->other_offset;
         stream->round.bytes = (struct pfl_bytes){bytes, size};
         return DELIVERED;
     }
@@ -204,6 +208,9 @@ static int finish(struct pfl_stream *stream, struct pfl_error *err)
                       first->offset, first->detail);
         stream->skipped_count = 0;
     }
+    if (stream->check_ending)
+        stream->check_ending(stream);
+    stream->check_ending = NULL;
     const struct pfl_error *fault = pfl_damage_at(&stream->damage, 0);
     return fault ? pfl_error_copy(err, fault) : 0;
 }

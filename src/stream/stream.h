@@ -16,6 +16,9 @@ struct pfl_stream {
     /* Is asked before more records are set to wait. `overhead` is what the merge itself takes. */
     int (*check_memory)(struct pfl_stream *stream, uint64_t overhead, struct pfl_error *err);
 
+    /* Is called once after the last record, and may note damage. */
+    void (*check_ending)(struct pfl_stream *stream);
+
     /* Three, so that a sample need not clear what another record has left. */
     struct pfl_record sample, round, other;
     const struct pfl_record *record; /* the last one */
@@ -27,6 +30,9 @@ struct pfl_stream {
     struct pfl_runs runs;
     uint64_t horizon; /* records up to this time may go */
     uint64_t delivered_time;
+    /* Of the records with a time that were decoded into `other`, the furthest. */
+    uint64_t other_offset;
+    bool has_closed_round; /* a FINISHED_ROUND came after a record with a time */
 
     struct pfl_events events;
     struct pfl_loss_count loss_count;
@@ -35,6 +41,13 @@ struct pfl_stream {
     struct pfl_error first_skipped;
     struct pfl_error failure; /* sticks */
 };
+
+/* perf gives the records that it makes up no time, and those of --off-cpu one at the end of time.
+ */
+static inline bool pfl_is_ring_time(uint64_t time)
+{
+    return time && time >> 32 != UINT32_MAX;
+}
 
 /* Takes over the source, even if it fails. Sources are added before the first record is read. */
 int pfl_stream_add_source(struct pfl_stream *stream, struct pfl_source *source,

@@ -4,6 +4,7 @@ import os
 import re
 import shutil
 import signal
+import struct
 from collections import Counter
 
 import pytest
@@ -12,6 +13,7 @@ from support import (FIXTURES, compile_program, dump, fold, perf_record, perf_re
                      perflens, perflens_json, run)
 
 CLOCK = ["-e", "cpu-clock:u", "-c", "500000"]
+SAMPLE = 9
 
 
 def build(output, burner):
@@ -112,6 +114,47 @@ def test_threads_come_and_go_under_odd_names(first, tmp_path):
     assert set(burners(path)) == {("first", "burn_later"),
                                   *((root, "burn_first") for root in roots)}
     assert sum(fold(path).values()) == len(dump("--type", "SAMPLE", path))
+
+
+def record_offsets(data, at):
+    """Where each record begins, and its type."""
+    while at < len(data):
+        kind, _, size = struct.unpack_from("=IHH", data, at)
+        yield at, kind
+        at += size
+
+
+@pytest.mark.parametrize("options", [[], ["-m1"], ["-m1", "-k", "mono"]])
+def test_a_pipe_that_is_cut_between_two_samples_is_damaged(first, tmp_path, options):
+    path = record_piped(tmp_path / "pipe", *CLOCK, *options, first)
+    data = path.read_bytes()
+    assert perflens_json("info", path)["complete"]
+    kinds = list(record_offsets(data, 16))
+    path.write_bytes(data[:max(at for (_, before), (at, kind) in zip(kinds, kinds[1:])
+                               if before == kind == SAMPLE)])
+    for command in ["info", "fold", "script"]:
+        assert "no FINISHED_ROUND follows" in perflens(command, path, status=3).stderr
+    perflens("rewrite", "--pipe", "-o", tmp_path / "mended", path, status=3)
+    assert fold(tmp_path / "mended") == fold(path, status=3)
+
+
+@pytest.mark.parametrize("options, injecting", [([], "-b"), (["-k", "mono"], "--jit")])
+def test_a_pipe_that_perf_inject_sorted_is_whole(first, tmp_path, options, injecting):
+    path = record_piped(tmp_path / "pipe", *CLOCK, "-m1", *options, first)
+    (tmp_path / "sorted").write_bytes(
+        run("perf", "inject", injecting, input=path.read_bytes(), text=False).stdout)
+    assert perflens_json("info", tmp_path / "sorted")["complete"]
+    assert burners(tmp_path / "sorted") == burners(path)
+
+
+def test_a_directory_that_lacks_its_last_sample_is_damaged(first, tmp_path):
+    path = perf_record(tmp_path / "perf.data", *CLOCK, "--threads", first)
+    perflens("fold", path)
+    for part in path.glob("data.*"):
+        data = part.read_bytes()
+        samples = [at for at, kind in record_offsets(data, 0) if kind == SAMPLE]
+        part.write_bytes(data[:max(samples, default=0)])
+    assert "is cut short or missing" in perflens("fold", path, status=3).stderr
 
 
 def test_a_rebuilt_binary_never_lends_its_names(first, second, tmp_path):
