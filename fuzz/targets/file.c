@@ -57,6 +57,8 @@ static void rewrite(struct pfl_bytes recording, size_t choice)
 {
     struct pfl_filter *filter = pfl_filter_open(NULL);
     REQUIRE(filter && pfl_filter_add(filter, PFL_FILTER_TIME, "10%-60%", NULL) == 0);
+    if (choice % 13 == 0)
+        REQUIRE(pfl_filter_add(filter, PFL_FILTER_EVENT, "cpu-clock", NULL) == 0);
     struct pfl_rewrite_options options = {
         .format = choice & 1 ? PFL_PIPE_FORMAT : PFL_FILE_FORMAT,
         .zstd_level = choice % 7 == 0,
@@ -70,6 +72,14 @@ static void rewrite(struct pfl_bytes recording, size_t choice)
 
 void fuzz(struct pfl_bytes input)
 {
+    static const char *const fields[] = {
+        NULL,
+        NULL,
+        NULL,
+        "comm,tid,ip,sym,brstack",
+        "addr,sym,symoff,dso,ip",
+        "data_src,weight,ins_lat,phys_addr,data_page_size,code_page_size",
+        "+pid"};
     struct pfl_reader *reader = open_recording(input, PFL_ORDER_TIME);
     if (!reader)
         return;
@@ -79,7 +89,7 @@ void fuzz(struct pfl_bytes input)
 
     struct pfl_symbolizer_options names = confined_names();
     write_info(input, notation);
-    write_script(input, &names, input.size % 11 ? NULL : "comm,tid,ip,sym,brstack");
+    write_script(input, &names, fields[input.size % PFL_COUNT(fields)]);
     write_rows(input, &names);
     write_exports(input, &names, input.size % 5 ? PFL_VIEW_EVENTS : PFL_VIEW_WALL);
     rewrite(input, input.size);

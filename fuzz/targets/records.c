@@ -41,6 +41,9 @@ void fuzz(struct pfl_bytes input)
         char name[64];
         pfl_attr_name(&attr, name);
         pfl_attr_visit(&attr, digest_field, &(uint64_t){0});
+        uint8_t bytes[PFL_ATTR_SIZE_MAX];
+        int encoded = pfl_attr_encode(&attr, order, bytes, sizeof bytes, NULL);
+        REQUIRE(encoded == size || encoded == PFL_INVALID);
     }
     for (size_t at = 1; size > 0;) {
         at += (size_t)size;

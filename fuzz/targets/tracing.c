@@ -56,6 +56,7 @@ void fuzz(struct pfl_bytes input)
         require_explained(&err);
     pfl_tracepoint_free(tracepoint);
 
+    pfl_trace_strings_free(pfl_trace_strings_parse((const char *)input.data, input.size, NULL));
     struct pfl_tracing *tracing = pfl_tracing_decode(input, &err);
     if (!tracing) {
         require_explained(&err);

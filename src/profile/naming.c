@@ -64,19 +64,22 @@ static bool add_events(struct naming *naming)
     return !profile->out_of_memory;
 }
 
-static void add_event_totals(struct naming *naming)
+static bool add_event_totals(struct naming *naming)
 {
     struct pfl_profile *profile = naming->profile;
     uint32_t first = PFL_NO_INDEX;
     for (size_t i = 0; i < naming->tally.rows.count; i++) {
         const struct tally_row *row = row_at(naming, i);
         uint32_t event = event_of(naming, row);
-        pfl_event_at(profile, event)->samples += row->samples;
-        pfl_event_at(profile, event)->period += row->period;
+        struct pfl_profile_event *totals = pfl_event_at(profile, event);
+        totals->samples += row->samples;
+        naming->tally.has_overflowed |=
+            __builtin_add_overflow(totals->period, row->period, &totals->period);
         first = PFL_MIN(first, event);
     }
     if (profile->chosen_event == PFL_NO_INDEX)
         profile->chosen_event = first;
+    return !naming->tally.has_overflowed;
 }
 
 static bool is_kept(const struct naming *naming, const struct tally_row *row)
@@ -263,12 +266,23 @@ static bool add_tally(struct naming *naming, size_t first_trace)
     naming->rows = calloc(tally->rows.count + 1, sizeof *naming->rows);
     naming->stacks = calloc(tally->stacks.count + 1, sizeof *naming->stacks);
     if (!naming->threads || !naming->rows || !naming->stacks || naming->lives.out_of_memory ||
-        !add_events(naming))
+        !add_events(naming) || !add_event_totals(naming))
         return false;
-    add_event_totals(naming);
     find_used_stacks(naming);
     return add_stacks(naming) && add_rows(naming) && add_samples(naming, first_trace) &&
            add_recording(naming) && pfl_namer_finish(&naming->namer);
+}
+
+static int fail_to_add(const struct naming *naming, struct pfl_error *err)
+{
+    if (naming->tally.has_overflowed)
+        return pfl_fail_heavy_weights(err);
+    if (naming->frame_allowance >= 0)
+        return pfl_fail_memory(err);
+    return pfl_fail(err, PFL_LIMIT,
+                    "inlined calls expand the stacks over the limit of %d times: leave them out "
+                    "with --no-inline",
+                    MOST_FRAMES_AT_ADDRESS);
 }
 
 int pfl_profile_add(struct pfl_profile *profile, struct pfl_reader *reader,
@@ -295,13 +309,7 @@ int pfl_profile_add(struct pfl_profile *profile, struct pfl_reader *reader,
     int status = view ? pfl_view_scan(&naming.tally, sampler, view, err)
                       : pfl_tally_scan(&naming.tally, sampler, err);
     if (status == 0 && !add_tally(&naming, first_trace))
-        status = naming.frame_allowance >= 0
-                     ? pfl_fail_memory(err)
-                     : pfl_fail(err, PFL_LIMIT,
-                                "inlined calls expand the stacks over the limit of %d times: leave "
-                                "them out with --no-inline",
-                                MOST_FRAMES_AT_ADDRESS);
-
+        status = fail_to_add(&naming, err);
     free(naming.threads);
     free(naming.rows);
     free(naming.stacks);

@@ -115,9 +115,12 @@ static int scan(struct pfl_summary *summary, struct pfl_selector *selector, stru
         last = PFL_MAX(last, record->sample.time);
         for (size_t i = 0; i < selected->weight_count; i++) {
             struct pfl_weight weight = selected->weights[i];
+            struct pfl_event_summary *totals = &summary->events.items[weight.event->index];
             /* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): its event has been covered. */
-            summary->events.items[weight.event->index].samples++;
-            summary->events.items[weight.event->index].period += weight.weight;
+            totals->samples++;
+            if (PFL_UNLIKELY(
+                    __builtin_add_overflow(totals->period, weight.weight, &totals->period)))
+                return pfl_fail_heavy_weights(err);
         }
     }
     if (status < 0 && !pfl_is_damage(status))

@@ -157,7 +157,8 @@ bool pfl_tally_add(struct pfl_tally *tally, struct pfl_sampler *sampler,
     if (PFL_UNLIKELY(!row || (!row->samples && !note_module(tally, sampler, entry->module))))
         return false;
     row->samples++;
-    row->period += entry->period;
+    if (PFL_UNLIKELY(__builtin_add_overflow(row->period, entry->period, &row->period)))
+        tally->has_overflowed = true;
     /* One less, so that 0 is the latest. */
     tally->first_time = PFL_MIN(tally->first_time - 1, entry->time - 1) + 1;
     tally->last_time = PFL_MAX(tally->last_time, entry->time);

@@ -66,6 +66,7 @@ struct pfl_tally {
     uint32_t context_hints[CONTEXT_HINTS];
     struct known_chain *known_chains;              /* a cache */
     PFL_VECTOR(const struct pfl_module *) modules; /* by index; NULL unless a frame is in it */
+    bool has_overflowed;                           /* a sum of periods has */
     uint64_t first_time, last_time;                /* 0 if no sample has a time */
     PFL_VECTOR(struct pfl_profile_sample) samples;
     struct pfl_traces *traces; /* to add to, with indexes into `samples`; or NULL */

@@ -2,6 +2,7 @@
 #ifndef PFL_SELECT_WEIGHTS_H
 #define PFL_SELECT_WEIGHTS_H
 
+#include "base/error.h"
 #include "stream/events.h"
 
 #include <perflens/select.h>
@@ -31,5 +32,8 @@ int pfl_weights_write(struct pfl_weights *weights, const struct pfl_events *even
                       struct pfl_error *err);
 
 void pfl_weights_free(struct pfl_weights *weights);
+
+#define pfl_fail_heavy_weights(err) \
+    pfl_fail(err, PFL_LIMIT, "the periods of an event add up to over the limit of 64 bits")
 
 #endif

@@ -79,10 +79,14 @@ def traced(order):
 
 
 def switching():
-    recording = Made(Event(1, flags=(perf_data.SAMPLE_ID_ALL, 26)))
+    """A clock, and stacks at each switch."""
+    fields = USUAL | perf_data.CALLCHAIN
+    recording = Made(Event(1, sample_type=fields, flags=(perf_data.SAMPLE_ID_ALL, 26)),
+                     Event(2, 3, sample_type=fields))
     for time in range(10, 50, 10):
-        recording.sample(time)
-        recording.sideband(perf_data.SWITCH, b"", time + 1, misc=1 << 13)
+        for id in 1, 2:
+            recording.sample(time, id=id, rest=recording.numbers(2**64 - 512, 0x1010, 0x1020))
+        recording.sideband(perf_data.SWITCH, b"", time + 1, misc=(1 + time % 20 // 5) << 13)
         recording.sideband(perf_data.SWITCH, b"", time + 5)
     return recording
 

@@ -140,6 +140,14 @@ def test_events_in_pprof(path):
     assert "over pprof's limit of 1024" in refusal(*command, with_events(path, 2000, 1025))
 
 
+@pytest.mark.parametrize("command", ["info", "report", "flame -o out.svg"])
+@pytest.mark.parametrize("step", [0, 1], ids=["one-row", "two-rows"])
+def test_sum_of_periods(path, command, step):
+    path.write_bytes(made.recording(*(made.sample(1, 1, 0x1000 + step * index, period=1 << 63)
+                                      for index in range(2))))
+    assert "over the limit of 64 bits" in refusal(*command.split(), path, cwd=path.parent)
+
+
 def test_parts_of_a_directory(tmp_path):
     (tmp_path / "data").write_bytes(made.recording(made.comm(1, b"a"), feature=made.DIRECTORY))
     for part in range(8193):
