@@ -11,6 +11,7 @@
 #define PERFLENS_RECORDER_H
 
 #include "monitor.h"
+#include "stack.h"
 #include "writer.h"
 
 PFL_BEGIN_API
@@ -89,6 +90,19 @@ struct pfl_recorder_totals {
 };
 
 struct pfl_recorder_totals pfl_recorder_totals(const struct pfl_recorder *recorder);
+
+/* Stacks from a monitor of your own, with no recording. See examples/live_stacks.c. */
+
+/* Has the events sample stacks, and one of them report the tasks and mappings that a resolver
+ * needs. It may add an event. Call it before pfl_event_list_fit(). The default kind is DWARF
+ * wherever that is unwound. Fails as pfl_recorder_open() does for that kind. */
+int pfl_event_list_ask_for_stacks(struct pfl_event_list *events, enum pfl_call_graph kind,
+                                  struct pfl_error *err);
+/* Tells a resolver that you opened where the kernel is, and of the target's tasks that are running
+ * already. Call it once the events are registered, and before you apply their first record. Fails
+ * with PFL_SYSTEM if /proc cannot be read. */
+int pfl_resolver_attach(struct pfl_resolver *resolver, struct pfl_event_list *events,
+                        const struct pfl_target *target, struct pfl_error *err);
 
 PFL_END_API
 

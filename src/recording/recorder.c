@@ -18,18 +18,7 @@ enum {
     BACKLOG_PER_CPU = 16 << 20,
 };
 
-static bool has_tasks(const struct pfl_target *target)
-{
-    return target->command || target->processes.count || target->threads.count;
-}
-
-static bool note_running(struct pfl_recorder *recorder, struct pfl_ids ids)
-{
-    for (size_t i = 0; i < ids.count; i++)
-        if (!PFL_VECTOR_PUSH(&recorder->running, ids.items[i] ? ids.items[i] : getpid()))
-            return false;
-    return true;
-}
+static int make_up(void *context, const struct pfl_record *record, struct pfl_error *err);
 
 static int take_options(struct pfl_recorder *recorder, const struct pfl_recorder_options *theirs,
                         struct pfl_error *err)
@@ -45,13 +34,9 @@ static int take_options(struct pfl_recorder *recorder, const struct pfl_recorder
     options->target = target;
     options->no_symbols |= options->format == PFL_PIPE_FORMAT;
 
-    recorder->sees_all_tasks =
-        !has_tasks(target) && (target->all_cpus || target->cgroup || target->cpus.count);
-    struct pfl_ids ourselves = {&(int32_t){0}, !has_tasks(target) && !recorder->sees_all_tasks};
-    return note_running(recorder, target->processes) && note_running(recorder, target->threads) &&
-                   note_running(recorder, ourselves)
-               ? 0
-               : pfl_fail_memory(err);
+    recorder->census =
+        (struct pfl_census){recorder->list, options->addresses, make_up, .context = recorder};
+    return pfl_census_aim(&recorder->census, target, err);
 }
 
 static int open_embedder(struct pfl_recorder *recorder, struct pfl_error *err)
@@ -108,7 +93,7 @@ static int open_tracker(struct pfl_recorder *recorder, struct pfl_error *err)
     struct pfl_target wide = recorder->target;
     wide.cpus = (struct pfl_ids){0};
     wide.cgroup = NULL;
-    wide.all_cpus = !has_tasks(&wide);
+    wide.all_cpus = !pfl_has_tasks(&wide);
     struct pfl_group_options group = {sizeof group, &wide, TRACKER_RING_SIZE};
     return open_events(recorder, recorder->tracker,
                        pfl_monitor_add_group(recorder->monitor, &group, err), err);
@@ -146,9 +131,8 @@ void pfl_recorder_close(struct pfl_recorder *recorder)
     struct pfl_resolver *resolver = recorder->embedder.resolver;
     pfl_embedder_free(&recorder->embedder);
     pfl_resolver_close(resolver);
-    pfl_file_ids_free(&recorder->file_ids);
+    pfl_census_free(&recorder->census);
     free(recorder->events.items);
-    free(recorder->running.items);
     free(recorder);
 }
 
@@ -160,8 +144,8 @@ static bool note_build_id(struct pfl_recorder *recorder, const struct pfl_record
         mmap->filename[0] != '/')
         return true;
     struct pfl_build_id id = mmap->build_id;
-    return (id.size || pfl_file_ids_identify(&recorder->file_ids, mmap, &id)) &&
-           pfl_file_ids_note(&recorder->file_ids, PFL_CPUMODE_USER, mmap->filename, &id);
+    return (id.size || pfl_file_ids_identify(&recorder->census.file_ids, mmap, &id)) &&
+           pfl_file_ids_note(&recorder->census.file_ids, PFL_CPUMODE_USER, mmap->filename, &id);
 }
 
 static int follow(struct pfl_recorder *recorder, const struct pfl_record *record,
@@ -180,15 +164,15 @@ static bool maps_our_vdso(const struct pfl_record *record)
            (record->mmap.addr <= UINT32_MAX) == (sizeof(void *) == 4);
 }
 
-int pfl_recorder_make_up(struct pfl_recorder *recorder, const struct pfl_record *record,
-                         struct pfl_error *err)
+static int make_up(void *context, const struct pfl_record *record, struct pfl_error *err)
 {
+    struct pfl_recorder *recorder = context;
     /* Its id goes here: from one in the header, perf would look for it only in its own cache. */
     struct pfl_record identified;
-    if (maps_our_vdso(record) && recorder->vdso_id.size) {
+    if (maps_our_vdso(record) && recorder->census.vdso_id.size) {
         identified = *record;
         identified.misc |= PFL_MISC_MMAP_BUILD_ID;
-        identified.mmap.build_id = recorder->vdso_id;
+        identified.mmap.build_id = recorder->census.vdso_id;
         record = &identified;
     }
     int status = follow(recorder, record, err);
@@ -200,7 +184,7 @@ PFL_INLINE int write_record(struct pfl_recorder *recorder, const struct pfl_reco
 {
     /* A loss may belong to no event, and then lacks the trailer that readers expect. */
     if (PFL_UNLIKELY((record->type == PFL_RECORD_LOST && !record->attr) || maps_our_vdso(record)))
-        return pfl_recorder_make_up(recorder, record, err);
+        return make_up(recorder, record, err);
     struct pfl_bytes bytes = record->bytes;
     int status = record->type == PFL_RECORD_SAMPLE ? 0 : follow(recorder, record, err);
     if (status == 0 && recorder->embedder.resolver)
@@ -212,16 +196,12 @@ PFL_INLINE int write_record(struct pfl_recorder *recorder, const struct pfl_reco
 static int write_beginning(struct pfl_recorder *recorder, struct pfl_error *err)
 {
     pfl_kernel_parts parts = {0};
-    int status = pfl_recorder_find_kernel(recorder, &parts, err);
+    int status = pfl_census_find_kernel(&recorder->census, &parts, err);
     if (status == 0)
         status = pfl_recorder_write_header(recorder, err);
-    for (size_t i = 0; status == 0 && i < parts.count; i++) {
-        struct pfl_record record = {PFL_RECORD_MMAP, PFL_CPUMODE_KERNEL, .mmap = parts.items[i]};
-        status = pfl_recorder_make_up(recorder, &record, err);
-    }
-    free(parts.items);
     if (status == 0)
-        status = pfl_recorder_describe_tasks(recorder, err);
+        status = pfl_census_describe(&recorder->census, &parts, err);
+    free(parts.items);
     status = pfl_event_list_judge(recorder->list, status, err);
     return status < 0 ? status : pfl_writer_flush(recorder->writer, err);
 }
@@ -293,7 +273,7 @@ int pfl_recorder_finish(struct pfl_recorder *recorder, struct pfl_error *err)
         status = pfl_writer_flush(recorder->writer, err);
     /* A pipe's readers have named everything by now. */
     if (status == 0 && recorder->options.format != PFL_PIPE_FORMAT)
-        status = pfl_file_ids_write(&recorder->file_ids, recorder->writer, err);
+        status = pfl_file_ids_write(&recorder->census.file_ids, recorder->writer, err);
     if (status == 0 && recorder->embedder.notes_places)
         status = pfl_embedder_finish(&recorder->embedder, recorder->writer, err);
     if (status == 0 && recorder->embedder.resolver)

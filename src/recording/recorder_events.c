@@ -182,6 +182,29 @@ static struct pfl_attr *find_anchor(struct pfl_event_list *list, struct pfl_erro
     }
 }
 
+static void ask_for_history(struct pfl_attr *attr, const struct pfl_event_list *sampled)
+{
+    attr->mmap = attr->mmap2 = attr->build_id = attr->comm = attr->comm_exec = attr->task = true;
+    attr->ksymbol = pfl_list_sees_kernel(sampled);
+}
+
+int pfl_event_list_ask_for_stacks(struct pfl_event_list *events, enum pfl_call_graph kind,
+                                  struct pfl_error *err)
+{
+    struct pfl_recorder_options options = {.call_graph = kind};
+    struct pfl_error fault;
+    struct pfl_attr *anchor =
+        check_options(&options, &fault) == 0 ? find_anchor(events, &fault) : NULL;
+    if (!anchor)
+        return pfl_error_copy(err, &fault);
+    ask_for_history(anchor, events);
+    struct pfl_event_spec *spec;
+    for (size_t i = 0; (spec = pfl_event_list_at(events, i)); i++)
+        if (!is_dummy(&spec->attr))
+            ask_for_stacks(&options, kind, &spec->attr);
+    return 0;
+}
+
 static int fit(struct pfl_recorder *recorder, struct pfl_event_list *list, struct pfl_error *err)
 {
     pfl_monitor_complete_list(list);
@@ -199,19 +222,9 @@ static int ask_for_tasks(struct pfl_recorder *recorder, struct pfl_error *err)
     struct pfl_attr *attr = find_anchor(list, err);
     if (!attr)
         return err->cause;
-    attr->mmap = attr->mmap2 = attr->build_id = attr->comm = attr->comm_exec = attr->task = true;
+    ask_for_history(attr, recorder->list);
     attr->mmap_data = recorder->options.addresses;
-    attr->ksymbol = pfl_recorder_sees_kernel(recorder);
     return fit(recorder, list, err);
-}
-
-bool pfl_recorder_sees_kernel(const struct pfl_recorder *recorder)
-{
-    const struct pfl_event_spec *spec;
-    for (size_t i = 0; (spec = pfl_event_list_at(recorder->list, i)); i++)
-        if (!spec->attr.exclude_kernel)
-            return true;
-    return false;
 }
 
 int pfl_recorder_shape_events(struct pfl_recorder *recorder, struct pfl_error *err)

@@ -104,6 +104,6 @@ int pfl_recorder_write_header(struct pfl_recorder *recorder, struct pfl_error *e
                       write_formats(recorder, err) < 0 || write_clock(recorder, err) < 0 ||
                       write_command_line(recorder, err) < 0 ||
                       pfl_machine_describe(recorder->list, recorder->writer, err) < 0 ||
-                      pfl_file_ids_write(&recorder->file_ids, recorder->writer, err) < 0;
+                      pfl_file_ids_write(&recorder->census.file_ids, recorder->writer, err) < 0;
     return has_failed ? err->cause : 0;
 }

@@ -6,11 +6,12 @@ import platform
 import re
 import shutil
 import struct
+import subprocess
 
 import pytest
 
 import made
-from support import FIXTURES, fold, parse_folded, perf_record, perflens, run
+from support import BUILD, FIXTURES, fold, parse_folded, perf_record, perflens, run
 
 SOURCES = FIXTURES / "unwind"
 FLAGS = ["-O2", "-fomit-frame-pointer", "-D_GNU_SOURCE"]
@@ -235,3 +236,32 @@ def test_branch_records_give_the_callers(tmp_path, depth, outermost):
     [stack] = fold(path)
     assert stack[1] == outermost
     assert stack[-depth - 1:] == ("[a]", *["[b]"] * (depth - 1), "[c]")
+
+
+def test_live_samples_of_a_running_process_give_their_frames(needs_perf):
+    with subprocess.Popen([BUILD / "tests/fixtures/live/phases", "60000", "0"],
+                          stdout=subprocess.PIPE) as subject:
+        subject.stdout.readline()
+        with subprocess.Popen([BUILD / "examples/live_stacks", str(subject.pid)], text=True,
+                              stdout=subprocess.PIPE) as example:
+            example.stdout.readline()
+            subject.kill()
+            stacks = {tuple(line.strip().split(";")) for line in example.stdout}
+    assert example.returncode == 0
+    assert {stack[:3] + stack[-1:] for stack in stacks if stack[0] == "spin"} == {
+        ("spin", "compute", "main", "_start")}
+
+
+def test_a_bpf_program_is_named_while_it_is_loaded(tmp_path):
+    program = made.KERNEL_TEXT + 0x100000
+
+    def ksymbol(name, time, is_gone=False):
+        body = struct.pack("<QIHH", program, 64, 1, is_gone) + name + b"\0"
+        return made.with_trailer(17, 0, body, 1, time)
+    path = tmp_path / "perf.data"
+    path.write_bytes(made.recording(
+        made.kernel(), ksymbol(b"bpf_prog_old", 1), made.sample(1, 2, program + 63),
+        ksymbol(b"bpf_prog_old", 3, is_gone=True), made.sample(1, 4, program),
+        ksymbol(b"bpf_prog_new", 5), made.sample(1, 6, program), feature=made.OTHER_KERNEL))
+    assert {stack[-1] for stack in fold(path)} == {
+        "bpf_prog_old", "[kernel.kallsyms]", "bpf_prog_new"}

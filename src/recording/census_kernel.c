@@ -1,16 +1,17 @@
 /* Where the running kernel and its modules are, and which builds they are. */
 #include "binary/build_id.h"
 #include "binary/store.h"
-#include "recording/recorder.h"
+#include "recording/census.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 #include <sys/utsname.h>
 
 /* The id goes into the header under `name`. An MMAP record is written without it. */
-static bool add_part(struct pfl_recorder *recorder, pfl_kernel_parts *parts, struct pfl_mmap part,
+static bool add_part(struct pfl_census *census, pfl_kernel_parts *parts, struct pfl_mmap part,
                      const char *name, const char *notes_path)
 {
-    const struct pfl_kernel *kernel = recorder->list->options.kernel;
+    const struct pfl_kernel *kernel = census->list->options.kernel;
     char *notes;
     ptrdiff_t size = notes_path ? kernel->read_file(kernel->context, notes_path, &notes) : -ENOMEM;
     if (size >= 0) {
@@ -18,9 +19,9 @@ static bool add_part(struct pfl_recorder *recorder, pfl_kernel_parts *parts, str
             pfl_build_id_in_notes((struct pfl_bytes){(const uint8_t *)notes, (size_t)size}, 4));
         free(notes);
     }
-    pfl_event_list_note(recorder->list, size, notes_path);
+    pfl_event_list_note(census->list, size, notes_path);
     return PFL_VECTOR_PUSH(parts, part) &&
-           pfl_file_ids_note(&recorder->file_ids, PFL_CPUMODE_KERNEL, name, &part.build_id);
+           pfl_file_ids_note(&census->file_ids, PFL_CPUMODE_KERNEL, name, &part.build_id);
 }
 
 /* The kernel takes 40 ms to print all of its symbols, and the first of its code come early.
@@ -92,10 +93,10 @@ static const char *module_path(struct pfl_arena *arena, struct module_files *fil
 }
 
 /* A line of /proc/modules: "ext4 983040 1 jbd2, Live 0xffffffffc0a12000 (E)". */
-static bool add_module(struct pfl_recorder *recorder, pfl_kernel_parts *parts,
+static bool add_module(struct pfl_census *census, pfl_kernel_parts *parts,
                        struct module_files *files, char *line)
 {
-    struct pfl_arena *arena = &recorder->list->arena;
+    struct pfl_arena *arena = &census->list->arena;
     const char *name = strsep(&line, " "), *address = line ? strstr(line, " 0x") : NULL;
     if (!address)
         return true;
@@ -106,19 +107,19 @@ static bool add_module(struct pfl_recorder *recorder, pfl_kernel_parts *parts,
         .filename = module_path(arena, files, name),
     };
     return module.filename &&
-           add_part(recorder, parts, module, module.filename,
+           add_part(census, parts, module, module.filename,
                     pfl_arena_format(arena, "/sys/module/%s/notes/.note.gnu.build-id", name));
 }
 
-static bool add_modules(struct pfl_recorder *recorder, pfl_kernel_parts *parts)
+static bool add_modules(struct pfl_census *census, pfl_kernel_parts *parts)
 {
     char *text;
-    if (pfl_event_list_read_path(recorder->list, &text, "/proc/modules") < 0 || !*text)
+    if (pfl_event_list_read_path(census->list, &text, "/proc/modules") < 0 || !*text)
         return true;
     struct module_files files = {0};
-    bool has_room = find_module_files(recorder->list, &files);
+    bool has_room = find_module_files(census->list, &files);
     while (has_room && text)
-        has_room = add_module(recorder, parts, &files, strsep(&text, "\n"));
+        has_room = add_module(census, parts, &files, strsep(&text, "\n"));
     pfl_pool_free(&files.names);
     free(files.paths.items);
     return has_room;
@@ -152,16 +153,16 @@ static bool find_vdso_id(struct pfl_build_id *id)
     return has_room;
 }
 
-int pfl_recorder_find_kernel(struct pfl_recorder *recorder, pfl_kernel_parts *parts,
-                             struct pfl_error *err)
+int pfl_census_find_kernel(struct pfl_census *census, pfl_kernel_parts *parts,
+                           struct pfl_error *err)
 {
-    if (!find_vdso_id(&recorder->vdso_id))
+    if (!find_vdso_id(&census->vdso_id))
         return pfl_fail_memory(err);
-    if (!pfl_recorder_sees_kernel(recorder))
+    if (!pfl_list_sees_kernel(census->list))
         return 0;
-    bool has_room = add_part(recorder, parts, find_image(recorder->list), "[kernel.kallsyms]",
+    bool has_room = add_part(census, parts, find_image(census->list), "[kernel.kallsyms]",
                              "/sys/kernel/notes") &&
-                    add_modules(recorder, parts);
+                    add_modules(census, parts);
     cut_overlaps(parts);
     return has_room ? 0 : pfl_fail_memory(err);
 }

@@ -1,14 +1,15 @@
 /* The tasks that ran before the recording, from /proc. The events are open by now, so whatever
  * changes meanwhile has a record of the kernel's, which comes later. A task may end at any point.
  */
-#include "recording/recorder.h"
+#include "recording/census.h"
 
 #include <ctype.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <sys/mman.h>
 
 struct scan {
-    struct pfl_recorder *recorder;
+    struct pfl_census *census;
     const struct pfl_kernel *kernel;
     struct pfl_error *err;
     struct pfl_table described; /* of struct described_process */
@@ -26,13 +27,13 @@ static char *read_task_file(struct scan *scan, int tid, const char *name)
     char path[64], *text;
     snprintf(path, sizeof path, "/proc/%d/%s", tid, name);
     ptrdiff_t size = scan->kernel->read_file(scan->kernel->context, path, &text);
-    return pfl_event_list_note(scan->recorder->list, size, path) < 0 ? NULL : text;
+    return pfl_event_list_note(scan->census->list, size, path) < 0 ? NULL : text;
 }
 
 static void make_up(struct scan *scan, const struct pfl_record *record)
 {
     if (scan->status == 0)
-        scan->status = pfl_recorder_make_up(scan->recorder, record, scan->err);
+        scan->status = scan->census->take(scan->census->context, record, scan->err);
 }
 
 static uint64_t take_number(char **at, int base)
@@ -60,7 +61,7 @@ static void describe_mapping(struct scan *scan, uint32_t pid, char *line)
     mmap->addr = take_number(&line, 16);
     mmap->len = take_number(&line, 16) - mmap->addr;
     const char *rights = strsep(&line, " ");
-    if (!line || strlen(rights) != 4 || (rights[2] != 'x' && !scan->recorder->options.addresses))
+    if (!line || strlen(rights) != 4 || (rights[2] != 'x' && !scan->census->wants_data))
         return;
     mmap->prot = (rights[0] == 'r' ? PROT_READ : 0U) | (rights[1] == 'w' ? PROT_WRITE : 0U) |
                  (rights[2] == 'x' ? PROT_EXEC : 0U);
@@ -75,7 +76,7 @@ static void describe_mapping(struct scan *scan, uint32_t pid, char *line)
 
     if (!(mmap->prot & PROT_EXEC))
         record.misc |= PFL_MISC_MMAP_DATA;
-    else if (!pfl_file_ids_identify(&scan->recorder->file_ids, mmap, &mmap->build_id))
+    else if (!pfl_file_ids_identify(&scan->census->file_ids, mmap, &mmap->build_id))
         scan->status = pfl_fail_memory(scan->err);
     record.misc |= mmap->build_id.size ? PFL_MISC_MMAP_BUILD_ID : 0;
     make_up(scan, &record);
@@ -154,16 +155,16 @@ static int visit_process(void *context, const char *name)
     return scan->status;
 }
 
-int pfl_recorder_describe_tasks(struct pfl_recorder *recorder, struct pfl_error *err)
+int pfl_census_describe_tasks(struct pfl_census *census, struct pfl_error *err)
 {
-    struct scan scan = {.recorder = recorder, .kernel = recorder->list->options.kernel, .err = err};
-    int result = recorder->sees_all_tasks
+    struct scan scan = {.census = census, .kernel = census->list->options.kernel, .err = err};
+    int result = census->sees_all_tasks
                      ? scan.kernel->list_folder(scan.kernel->context, "/proc", visit_process, &scan)
                      : 0;
     if (result < 0 && scan.status == 0)
         scan.status = pfl_fail_kernel(err, result, "cannot list the processes in /proc");
-    for (size_t i = 0; i < recorder->running.count && scan.status == 0; i++)
-        describe_process(&scan, recorder->running.items[i]);
+    for (size_t i = 0; i < census->running.count && scan.status == 0; i++)
+        describe_process(&scan, census->running.items[i]);
     pfl_table_free(&scan.described);
     return scan.status;
 }
