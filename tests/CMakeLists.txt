@@ -15,6 +15,8 @@ foreach(source ${unit_tests})
 endforeach()
 
 target_link_libraries(test_tracepoint_oracle PRIVATE perflens::traceevent)
+target_compile_definitions(test_analysis PRIVATE
+  STORED_RECORDING="${CMAKE_CURRENT_SOURCE_DIR}/fixtures/embedded/version-1.data")
 
 add_subdirectory(fixtures/binary)
 add_subdirectory(fixtures/live)

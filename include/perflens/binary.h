@@ -88,8 +88,8 @@ struct pfl_symbolizer_options {
     const char *symfs;          /* look for binaries below this folder, not below / */
     const char *kallsyms;       /* a copy of the recorded kernel's /proc/kallsyms; may be a pipe */
     const char *build_id_cache; /* perf's cache; by default $PERF_BUILDID_DIR or ~/.debug */
-    bool use_threads;           /* pfl_symbolizer_prefetch() may start a thread */
-    enum pfl_detail prefetch_detail; /* what that thread prepares for */
+    bool use_threads;           /* pfl_symbolizer_prefetch() may start up to four threads */
+    enum pfl_detail prefetch_detail; /* what they prepare for */
     const char *vmlinux;             /* the recorded kernel's ELF file, in place of kallsyms */
 };
 

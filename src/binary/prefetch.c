@@ -1,6 +1,7 @@
 #include "binary/prefetch.h"
 
-#include <signal.h>
+#include "base/thread.h"
+
 #include <stdlib.h>
 
 struct seen_module {
@@ -34,19 +35,14 @@ static void *work_through_queue(void *argument)
     return NULL;
 }
 
-/* The thread inherits a mask that leaves every signal to the program's own threads. */
 static void start_thread(struct pfl_prefetcher *prefetcher)
 {
     pfl_prefetcher_wait(prefetcher);
-    sigset_t all, before;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &before);
     prefetcher->is_working = true;
     prefetcher->must_join =
-        pthread_create(&prefetcher->thread, NULL, work_through_queue, prefetcher) == 0;
+        pfl_thread_start(&prefetcher->thread, work_through_queue, prefetcher) == 0;
     if (!prefetcher->must_join)
         prefetcher->is_working = false;
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
 }
 
 void pfl_prefetcher_init(struct pfl_prefetcher *prefetcher, pfl_prefetch_work *work, void *context)

@@ -1,7 +1,7 @@
 /* The public face of the layer.
  *
- * Prefetching is a whole search whose result is thrown away: what it read stays in the store, and
- * the search that counts judges it afresh. The store is the background thread's until
+ * Prefetching is a whole search whose result is thrown away: what it read stays in a store, and the
+ * search that counts judges it afresh. A store is its background thread's until
  * pfl_prefetcher_wait(), but symbol tables never change, so binaries stay usable meanwhile. DWARF
  * is read on demand, and so belongs to whoever has the store. */
 #include <perflens/binary.h>
@@ -18,14 +18,44 @@
 #include <stdlib.h>
 #include <sys/stat.h>
 
-struct pfl_symbolizer {
-    struct pfl_search_settings settings;
-    struct pfl_store store;
+/* Loaders share nothing that changes, so several binaries can be read at once. */
+struct loader {
+    struct pfl_store store; /* first, so that a store leads to its loader */
+    const struct pfl_search_settings *settings;
     struct pfl_prefetcher prefetcher;
-    struct pfl_buffer demangled;
-    pfl_frame_list frames;
     bool has_lost_dwarf; /* to lack of memory. It is read once, so what is missing stays so. */
 };
+
+enum {
+    FILE_LOADERS = 3,
+};
+
+struct pfl_symbolizer {
+    struct pfl_search_settings settings;
+    struct loader loaders[1 + FILE_LOADERS];
+    struct pfl_table paths; /* of struct known_path */
+    struct pfl_buffer demangled;
+    pfl_frame_list frames;
+};
+
+struct known_path {
+    uint32_t key; /* its hash */
+};
+
+/* Files take turns, and one path keeps its loader. All else goes to the first, since the kernel's
+ * parts share its kallsyms. */
+static struct loader *loader_of(struct pfl_symbolizer *symbolizer, const struct pfl_module *module)
+{
+    const struct known_path *path = NULL;
+    if (symbolizer->settings.options.use_threads && module->kind == PFL_MODULE_FILE) {
+        uint32_t hash = pfl_hash(module->path, strlen(module->path));
+        path = PFL_TABLE_GET(&symbolizer->paths, struct known_path, &hash);
+    }
+    if (!path)
+        return &symbolizer->loaders[0];
+    uint32_t turn = PFL_TABLE_INDEX(&symbolizer->paths, const struct known_path, path);
+    return &symbolizer->loaders[1 + turn % FILE_LOADERS];
+}
 
 static void name_one_function(struct pfl_search *search)
 {
@@ -46,13 +76,12 @@ static void name_one_function(struct pfl_search *search)
 }
 
 /* The result means nothing if the store has run out of memory. */
-static struct pfl_binary search_for(struct pfl_symbolizer *symbolizer,
-                                    const struct pfl_module *module,
+static struct pfl_binary search_for(struct loader *loader, const struct pfl_module *module,
                                     const struct pfl_module *kernel)
 {
-    struct pfl_search search = {&symbolizer->settings, &symbolizer->store, module, .result = {0}};
-    symbolizer->store.out_of_memory = false;
-    symbolizer->store.trouble = NULL;
+    struct pfl_search search = {loader->settings, &loader->store, module, .result = {0}};
+    loader->store.out_of_memory = false;
+    loader->store.trouble = NULL;
     switch (module->kind) {
     case PFL_MODULE_FILE:
         pfl_search_file(&search);
@@ -73,19 +102,19 @@ static struct pfl_binary search_for(struct pfl_symbolizer *symbolizer,
     default:
         pfl_search_note_problem(&search, PFL_BINARY_NO_FILE, "no file backs this code");
     }
-    search.result.trouble = symbolizer->store.trouble;
+    search.result.trouble = loader->store.trouble;
     return search.result;
 }
 
 static void search_ahead(void *context, const struct pfl_module *module,
                          const struct pfl_module *kernel)
 {
-    struct pfl_symbolizer *symbolizer = context;
-    struct pfl_dwarf *dwarf = search_for(symbolizer, module, kernel).dwarf;
-    enum pfl_detail detail = symbolizer->settings.options.prefetch_detail;
-    if (dwarf && detail >= PFL_DETAIL_INLINES && !symbolizer->store.out_of_memory) {
+    struct loader *loader = context;
+    struct pfl_dwarf *dwarf = search_for(loader, module, kernel).dwarf;
+    enum pfl_detail detail = loader->settings->options.prefetch_detail;
+    if (dwarf && detail >= PFL_DETAIL_INLINES && !loader->store.out_of_memory) {
         pfl_prepare_source_frames(dwarf, detail);
-        symbolizer->has_lost_dwarf |= symbolizer->store.out_of_memory;
+        loader->has_lost_dwarf |= loader->store.out_of_memory;
     }
 }
 
@@ -139,13 +168,18 @@ struct pfl_symbolizer *pfl_symbolizer_open(const struct pfl_symbolizer_options *
 
     struct pfl_symbolizer *symbolizer = calloc(1, sizeof *symbolizer);
     if (symbolizer) {
-        pfl_prefetcher_init(&symbolizer->prefetcher, search_ahead, symbolizer);
+        struct pfl_store *store = &symbolizer->loaders[0].store;
         if (!settings.options.build_id_cache)
-            settings.options.build_id_cache = default_build_id_cache(&symbolizer->store);
-        keep_strings(&settings, &symbolizer->store);
+            settings.options.build_id_cache = default_build_id_cache(store);
+        keep_strings(&settings, store);
         symbolizer->settings = settings;
-        symbolizer->store.users_kallsyms = settings.options.kallsyms;
-        if (!symbolizer->store.out_of_memory)
+        store->users_kallsyms = settings.options.kallsyms;
+        for (size_t i = 0; i < PFL_COUNT(symbolizer->loaders); i++) {
+            struct loader *loader = &symbolizer->loaders[i];
+            loader->settings = &symbolizer->settings;
+            pfl_prefetcher_init(&loader->prefetcher, search_ahead, loader);
+        }
+        if (!store->out_of_memory)
             return symbolizer;
     }
     pfl_symbolizer_close(symbolizer);
@@ -157,8 +191,12 @@ void pfl_symbolizer_close(struct pfl_symbolizer *symbolizer)
 {
     if (!symbolizer)
         return;
-    pfl_prefetcher_free(&symbolizer->prefetcher);
-    pfl_store_free(&symbolizer->store);
+    /* The first store goes last, since it holds the settings' strings. */
+    for (size_t i = PFL_COUNT(symbolizer->loaders); i-- > 0;) {
+        pfl_prefetcher_free(&symbolizer->loaders[i].prefetcher);
+        pfl_store_free(&symbolizer->loaders[i].store);
+    }
+    pfl_table_free(&symbolizer->paths);
     pfl_buffer_close(&symbolizer->demangled, NULL);
     free(symbolizer->frames.items);
     free(symbolizer);
@@ -173,17 +211,18 @@ void pfl_symbolizer_prefetch(struct pfl_symbolizer *symbolizer, const struct pfl
 {
     if (symbolizer->settings.options.use_threads && module->kind != PFL_MODULE_ANONYMOUS &&
         module->kind != PFL_MODULE_KERNEL_SYMBOL && module->kind != PFL_MODULE_JIT)
-        pfl_prefetcher_add(&symbolizer->prefetcher, module);
+        pfl_prefetcher_add(&loader_of(symbolizer, module)->prefetcher, module);
 }
 
 const struct pfl_binary *pfl_symbolizer_load(struct pfl_symbolizer *symbolizer,
                                              const struct pfl_module *module,
                                              const struct pfl_module *kernel, struct pfl_error *err)
 {
-    pfl_prefetcher_wait(&symbolizer->prefetcher);
-    struct pfl_binary result = search_for(symbolizer, module, kernel);
-    struct pfl_binary *binary = pfl_store_allocate(&symbolizer->store, sizeof *binary);
-    if (!binary || symbolizer->store.out_of_memory) {
+    struct loader *loader = loader_of(symbolizer, module);
+    pfl_prefetcher_wait(&loader->prefetcher);
+    struct pfl_binary result = search_for(loader, module, kernel);
+    struct pfl_binary *binary = pfl_store_allocate(&loader->store, sizeof *binary);
+    if (!binary || loader->store.out_of_memory) {
         (void)pfl_fail_memory(err);
         return NULL;
     }
@@ -260,16 +299,17 @@ int pfl_symbolizer_frames(struct pfl_symbolizer *symbolizer, const struct pfl_bi
 
     uint64_t address;
     if (binary->dwarf && detail >= PFL_DETAIL_INLINES && address_of(binary, offset, &address)) {
-        pfl_prefetcher_wait(&symbolizer->prefetcher);
-        symbolizer->store.out_of_memory = false;
-        symbolizer->store.trouble = binary->trouble;
-        if (!symbolizer->has_lost_dwarf)
+        struct loader *loader = (struct loader *)binary->dwarf->places.store;
+        pfl_prefetcher_wait(&loader->prefetcher);
+        loader->store.out_of_memory = false;
+        loader->store.trouble = binary->trouble;
+        if (!loader->has_lost_dwarf)
             pfl_find_source_frames(binary->dwarf, address, symbol.name, detail, list);
-        symbolizer->has_lost_dwarf |= symbolizer->store.out_of_memory;
-        if (symbolizer->has_lost_dwarf)
+        loader->has_lost_dwarf |= loader->store.out_of_memory;
+        if (loader->has_lost_dwarf)
             return pfl_fail_memory(err);
         /* The binary is the symbolizer's own. */
-        ((struct pfl_binary *)binary)->trouble = symbolizer->store.trouble;
+        ((struct pfl_binary *)binary)->trouble = loader->store.trouble;
         if (!binary->warning)
             ((struct pfl_binary *)binary)->warning = binary->dwarf->warning;
     }

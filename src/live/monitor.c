@@ -2,8 +2,8 @@
 #include "live/monitor.h"
 
 #include "base/options.h"
+#include "base/thread.h"
 
-#include <signal.h>
 #include <stdlib.h>
 #include <sys/epoll.h>
 #include <sys/eventfd.h>
@@ -75,11 +75,7 @@ static int open_descriptors(struct pfl_monitor *monitor, struct pfl_error *err)
 
 static int start_thread(struct pfl_monitor *monitor, struct pfl_error *err)
 {
-    sigset_t all, before;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &before);
-    int result = pthread_create(&monitor->thread, NULL, pfl_monitor_drain_thread, monitor);
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    int result = pfl_thread_start(&monitor->thread, pfl_monitor_drain_thread, monitor);
     monitor->has_thread = result == 0;
     return result ? pfl_fail_kernel(err, -result, "cannot start the monitor's thread") : 0;
 }

@@ -1,0 +1,111 @@
+/* The public API from a recording to names and totals, on a file that carries its own symbols. */
+#include "testing.h"
+
+#include <perflens/perflens.h>
+
+#include <string.h>
+
+enum {
+    SAMPLES = 19,
+    PERIOD_SUM = 95477375,
+    IN_GENERATED_CODE = 13,
+    CUT_STACKS = 2,
+};
+
+static int open_reader(void **state)
+{
+    *state = pfl_reader_open(STORED_RECORDING, NULL, NULL);
+    return *state ? 0 : -1;
+}
+
+static int close_reader(void **state)
+{
+    pfl_reader_close(*state);
+    return 0;
+}
+
+static void a_summary_counts_samples_and_records(void **state)
+{
+    struct pfl_summary *summary = pfl_summary_read(*state, NULL, NULL);
+    assert_int_equal(pfl_reader_event_count(*state), 1);
+    assert_int_equal(pfl_summary_event(summary, 0)->samples, SAMPLES);
+    assert_int_equal(pfl_summary_event(summary, 0)->period, PERIOD_SUM);
+    assert_null(pfl_summary_event(summary, 1));
+    assert_int_equal(pfl_summary_records(summary, 0)->type, PFL_RECORD_COMM);
+    assert_int_equal(pfl_summary_records(summary, 0)->count, 2);
+    assert_int_equal(pfl_summary_span(summary)->first / 1000, 6717359010);
+    pfl_summary_close(summary);
+}
+
+static void a_sampler_gives_frames_names_and_inlined_calls(void **state)
+{
+    struct pfl_sampler *sampler = pfl_sampler_open(*state, NULL, NULL);
+    struct pfl_resolver *resolver = pfl_sampler_resolver(sampler);
+    const struct pfl_selected *sample;
+    size_t in_burner = 0, cut = 0;
+    while (pfl_sampler_next(sampler, &sample, NULL) > 0) {
+        struct pfl_frame frame = pfl_sampler_frame(sampler);
+        const struct pfl_stack *stack = pfl_sampler_stack(sampler, NULL);
+        assert_int_equal(stack->frames[0].address, frame.address);
+        cut += stack->end == PFL_STACK_COPY_TOO_SHORT;
+
+        const char *name;
+        assert_int_equal(pfl_resolver_name(resolver, &frame, &name, NULL), 1);
+        if (strcmp(name, "generated") == 0)
+            continue;
+        in_burner++;
+        const struct pfl_source_frame *calls;
+        assert_string_equal(name, "burner");
+        assert_int_equal(pfl_resolver_describe(resolver, &frame, PFL_DETAIL_LINES, &calls, NULL),
+                         2);
+        assert_string_equal(calls[0].name, "inlined");
+        assert_string_equal(calls[0].file, "/opt/carrier.c");
+        assert_true(calls[0].is_inlined && !calls[1].is_inlined);
+    }
+    assert_int_equal(in_burner, SAMPLES - IN_GENERATED_CODE);
+    assert_int_equal(cut, CUT_STACKS);
+    pfl_sampler_close(sampler);
+}
+
+static const char *outermost_name(const struct pfl_profile *profile, uint32_t index)
+{
+    const struct pfl_profile_stack *stack = pfl_profile_stack(profile, index);
+    while (stack->caller != PFL_NO_INDEX)
+        stack = pfl_profile_stack(profile, stack->caller);
+    return pfl_profile_function(profile, pfl_profile_frame(profile, stack->frame)->function)->name;
+}
+
+static void a_profiles_tables_lead_from_each_sample_to_its_root(void **state)
+{
+    struct pfl_profile_options options = {.size = sizeof options,
+                                          .detail = PFL_WITH_STACKS | PFL_WITH_SAMPLES};
+    struct pfl_profile *profile = pfl_profile_open(&options, NULL);
+    assert_int_equal(pfl_profile_add(profile, *state, NULL, NULL), 0);
+    assert_string_equal(pfl_profile_recording(profile, 0)->host, "demo");
+
+    uint64_t period = 0, cut = 0, whole = 0;
+    const struct pfl_profile_sample *sample;
+    for (size_t i = 0; (sample = pfl_profile_sample(profile, i)); i++) {
+        const struct pfl_profile_row *row = pfl_profile_row(profile, sample->row);
+        assert_string_equal(pfl_profile_thread(profile, row->thread)->comm, "carrier");
+        period += sample->period;
+        cut += strcmp(outermost_name(profile, row->stack), "[truncated]") == 0;
+        whole += strcmp(outermost_name(profile, row->stack), "_start") == 0;
+    }
+    assert_int_equal(period, PERIOD_SUM);
+    assert_int_equal(cut, CUT_STACKS);
+    assert_int_equal(whole, SAMPLES - CUT_STACKS);
+    assert_null(pfl_profile_trace(profile, 0));
+    pfl_profile_close(profile);
+}
+
+int main(void)
+{
+#define WITH_READER(test) cmocka_unit_test_setup_teardown(test, open_reader, close_reader)
+    const struct CMUnitTest tests[] = {
+        WITH_READER(a_summary_counts_samples_and_records),
+        WITH_READER(a_sampler_gives_frames_names_and_inlined_calls),
+        WITH_READER(a_profiles_tables_lead_from_each_sample_to_its_root),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
