@@ -79,6 +79,14 @@ def perf_totals(shell: Shell, perf: Peer, recording: Path) -> Totals:
     return totals
 
 
+def lines_with(text: str) -> Callable[[Shell, Command], int]:
+    return lambda shell, command: sum(text in line for line in shell.output(command).splitlines())
+
+
+def dumped_samples(shell: Shell, perf: Peer, recording: Path) -> int:
+    return lines_with("PERF_RECORD_SAMPLE(")(shell, perf.command(recording))
+
+
 def samply_samples(shell: Shell, samply: Peer, recording: Path) -> int:
     with tempfile.TemporaryDirectory() as folder:
         profile = Path(folder, "profile.json")
@@ -97,6 +105,7 @@ LINUX_PERF_DATA = Peer("linux-perf-data", peers.linux_perf_data, "", peer_output
 PERF_STATS = Peer("perf report --stats", peers.perf, "report --stats -i", perf_totals)
 PERF_REPORT = Peer("perf report", peers.perf,
                    "report --stdio --no-children -g none --no-inline -i", perf_totals)
+PERF_DUMP = Peer("perf report -D", peers.perf, "report -D -i", dumped_samples)
 SAMPLY = Peer("samply import", peers.samply, "import -s -o /dev/null", samply_samples)
 HOTSPOT = Peer("hotspot-perfparser", peers.hotspot_perfparser, "--output /dev/null --input",
                hotspot_samples)
@@ -104,7 +113,8 @@ HOTSPOT = Peer("hotspot-perfparser", peers.hotspot_perfparser, "--output /dev/nu
 FLOOR = Job("floor", [READ_RECORDS, "--floor"])
 LIBRARY = Job("library", [READ_RECORDS], LINUX_PERF_DATA)
 INFO = Job("info", [PERFLENS, "info"], PERF_STATS, info_totals)
-DUMP = Job("dump", [PERFLENS, "dump"])
+DUMP = Job("dump", [PERFLENS, "dump"], PERF_DUMP, lines_with("SAMPLE"))
+DUMP_JSON = Job("dump --json", [PERFLENS, "dump", "--json"], PERF_DUMP, lines_with('"SAMPLE"'))
 REPORT = Job("report", [PERFLENS, "report"], PERF_REPORT, report_totals)
 FOLD = Job("fold", [PERFLENS, "fold", "--weight", "samples"], HOTSPOT, folded_samples)
 FOLD_NO_INLINE = Job("fold --no-inline", [PERFLENS, "fold", "--weight", "samples", "--no-inline"],

@@ -12,17 +12,20 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+import peers
 from counters import COUNTER_EVENTS, COUNTER_READ, MOST_OVERHEAD, read_nanoseconds
 from exporting import FIREFOX, JSONL, NEAR_FOLD, PPROF
 from flames import (FLAME, LARGEST_PAGE_MB, LONGEST_OPENING_MS, LONGEST_ZOOM_MS, measure_page,
                     write_many_stacks)
 from inputs import OTHER_FORMS, RECIPES, SMOKE_SCALE, Inputs
-from jobs import DUMP, FLOOR, FOLD, FOLD_NO_INLINE, HOTSPOT, INFO, LIBRARY, REPORT, Job
+from jobs import (DUMP, DUMP_JSON, FLOOR, FOLD, FOLD_NO_INLINE, HOTSPOT, INFO, LIBRARY, PERFLENS,
+                  REPORT, Job)
 from monitoring import MONITOR_TARGETS, our_cost, perf_cost
+from other_commands import OTHER_COMMANDS, words_for
 from recording import RECORDING_ROWS, measure_recording
 from rewriting import REWRITE
 from scripting import SCRIPT, SCRIPT_NO_INLINE
-from shell import BUILD, Failure, Skip, progress
+from shell import BUILD, Command, Failure, Skip, progress
 
 RUNS = 5
 MEMORY_LIMIT_MIB = 128
@@ -33,6 +36,8 @@ SPEED_TARGETS: list[tuple[Job, dict[str, float | None]]] = [
     (FLOOR, {"chains": None, "stacks": None, "syscalls": None}),
     (LIBRARY, {"chains": 5, "stacks": 3, "syscalls": 5, "build": 2, "tiny": 2}),
     (INFO, {"chains": 2, "syscalls": 3, "build": 2, "tiny": 2, **IN_OTHER_FORMS}),
+    (DUMP, {"build": 2, "tiny": 2}),
+    (DUMP_JSON, {"build": 2, "tiny": 2}),
     (REPORT, {"chains": 5, "syscalls": 10, "build": 2, "tiny": 2, **IN_OTHER_FORMS}),
     (FOLD_NO_INLINE, {"chains": 8, "stacks": 3, "build": 2, "tiny": 2}),
     (FOLD, {"stacks": 5, "chains": 2, "large": 2, "build": 2, "tiny": 2}),
@@ -42,7 +47,7 @@ SPEED_TARGETS: list[tuple[Job, dict[str, float | None]]] = [
     (SCRIPT, {"stacks": 2}),
     (FIREFOX, {"chains": 3, "build": 2, "tiny": 2}),
     (PPROF, dict.fromkeys(["chains", "stacks", "build", "tiny"], NEAR_FOLD)),
-    (JSONL, {"chains": None, "syscalls": None}),
+    (JSONL, {"chains": 2, "build": 2, "tiny": 2}),
     (REWRITE, {"chains": 2, "syscalls": 2, "build": 2, "tiny": 2}),
 ]
 MEMORY_JOBS = [INFO, DUMP, REPORT, FOLD, SCRIPT, JSONL, REWRITE]
@@ -73,6 +78,7 @@ class Benchmark:
         self.inputs = Inputs(folder / "smoke", SMOKE_SCALE) if smoke else Inputs(folder, 1)
         self.shell = self.inputs.shell
         self.smoke = smoke
+        self.runs = 1 if smoke else RUNS
         self.failed = False
         self.peer_versions: set[str] = set()
         self.input_sizes: dict[str, int] = {}
@@ -83,19 +89,25 @@ class Benchmark:
         return "met" if met else "MISSED"
 
     def speed(self, row: Row, recording: Path) -> list[str]:
-        runs = 1 if self.smoke else RUNS
         command, peer = row.job.command(recording), row.job.peer
         # An untimed run comes first on both paths, and warms the page cache.
         if peer is None or row.target is None:
             self.shell.run(command)
-            [ours] = self.shell.median_seconds([command], runs)
+            [ours] = self.shell.median_seconds([command], self.runs)
             return [f"{ours:.4f} s", "", "", "", "", "for information"]
         self.peer_versions.add(peer.program().version)
         row.job.check_agreement(self.shell, peer, recording)
-        ours, theirs = self.shell.median_seconds([command, peer.command(recording)], runs)
+        return self.race(row, command, peer.name, peer.command(recording))
+
+    def other_command(self, row: Row, _: Path) -> list[str]:
+        words = words_for(self.inputs, row.job, row.input)
+        return self.race(row, [PERFLENS, *words], "perf", [peers.perf().path, *words])
+
+    def race(self, row: Row, command: Command, peer: str, peer_command: Command) -> list[str]:
+        ours, theirs = self.shell.median_seconds([command, peer_command], self.runs)
         ratio = theirs / ours
-        return [f"{ours:.4f} s", peer.name, f"{theirs:.4f} s", f"{ratio:.2f}x", f"{row.target}x",
-                self.verdict(ratio >= row.target)]
+        return [f"{ours:.4f} s", peer, f"{theirs:.4f} s", f"{ratio:.2f}x", f"{row.target}x",
+                self.verdict(ratio >= (row.target or 0))]
 
     def memory(self, row: Row, recording: Path) -> list[str]:
         peak = self.shell.peak_rss_mib(row.job.command(recording))
@@ -105,7 +117,7 @@ class Benchmark:
     def page(self, row: Row, _: Path) -> list[str]:
         profile = (self.inputs.get(row.input) if row.input in RECIPES else write_many_stacks(
             self.inputs.folder / "many.folded", 1000 if self.smoke else 100_000))
-        size, opening, zoom = measure_page(self.shell, profile, 1 if self.smoke else RUNS)
+        size, opening, zoom = measure_page(self.shell, profile, self.runs)
         return [f"{size:.1f} MB", f"{opening:.0f} ms", f"{zoom:.0f} ms",
                 f"{LARGEST_PAGE_MB} MB, {LONGEST_OPENING_MS} ms, {LONGEST_ZOOM_MS} ms",
                 self.verdict(size < LARGEST_PAGE_MB and opening <= LONGEST_OPENING_MS
@@ -166,10 +178,13 @@ class Benchmark:
                 f"- Times: whole process, warm page cache, output to /dev/null, {runs}\n")
 
 
+RACE_COLUMNS = ["perflens", "Peer", "Peer's time", "Ratio", "Target"]
 TABLES = [
-    Table("Speed", ["perflens", "Peer", "Peer's time", "Ratio", "Target"],
+    Table("Speed", RACE_COLUMNS,
           [Row(job, name, target) for job, targets in SPEED_TARGETS
            for name, target in targets.items()], Benchmark.speed),
+    Table("Other commands", RACE_COLUMNS, [Row(job, name, 2) for job, name in OTHER_COMMANDS],
+          Benchmark.other_command, reads_recordings=False),
     Table("Memory", ["Peak RSS", "Limit"],
           [Row(job, name, None) for job in MEMORY_JOBS for name in RECIPES if name != "large"],
           Benchmark.memory),
