@@ -71,8 +71,10 @@ static error_t copy_command_line(const struct argp_state *state, struct pfl_stri
     for (size_t i = 0; i < count; i++)
         size += strlen(state->argv[i]) + 1;
     const char **words = malloc(size + 1);
-    if (!words)
+    if (!words) {
+        argp_failure(state, STATUS_FAILED, ENOMEM, "cannot keep the command line");
         return ENOMEM;
+    }
     char *text = (char *)(words + count);
     for (size_t i = 0; i < count; i++) {
         words[i] = text;

@@ -73,7 +73,8 @@ static int add_sideband(struct trace *trace, bool needs_mappings, struct pfl_err
                : 0;
 }
 
-static int open_script(struct trace *trace, pfl_handle registration, struct pfl_error *err)
+static int open_script(struct trace *trace, pfl_handle registration, bool shows_addresses,
+                       struct pfl_error *err)
 {
     size_t count = pfl_event_list_count(trace->live.events);
     trace->events = calloc(count, sizeof(const struct pfl_event *));
@@ -86,7 +87,10 @@ static int open_script(struct trace *trace, pfl_handle registration, struct pfl_
         trace->events[i] = &pfl_monitor_event_at(trace->monitor, registration, i)->event;
     struct pfl_script_options form = {
         .size = sizeof form, .events = trace->events, .event_count = count};
-    if ((trace->resolver = pfl_resolver_open(NULL, err)))
+    /* A tracepoint may name the kernel's functions, but no process's. */
+    const struct pfl_target *target = shows_addresses ? &trace->live.target : NULL;
+    if ((trace->resolver = pfl_resolver_open(NULL, err)) &&
+        pfl_resolver_attach(trace->resolver, trace->live.events, target, err) == 0)
         trace->script = pfl_script_open(trace->output.file, trace->resolver, &form, err);
     return trace->script ? 0 : err->cause;
 }
@@ -118,7 +122,7 @@ static int open_events(struct trace *trace, struct pfl_error *err)
     if (registration < 0)
         return err->cause;
     if (trace->notation == PFL_TEXT)
-        return open_script(trace, registration, err);
+        return open_script(trace, registration, shows_addresses, err);
     trace->dump = pfl_dump_open(trace->output.file, PFL_JSON, err);
     return trace->dump ? 0 : err->cause;
 }

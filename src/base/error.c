@@ -19,8 +19,9 @@ void pfl_error_set(struct pfl_error *err, enum pfl_cause cause, int os_errno, ui
     if (os_errno) {
         size_t used = strlen(fresh.detail);
         char text[128];
-        snprintf(fresh.detail + used, sizeof fresh.detail - used, ": %s",
-                 strerror_r(os_errno, text, sizeof text));
+        snprintf(fresh.detail + used, sizeof fresh.detail - used, ": %s%s",
+                 strerror_r(os_errno, text, sizeof text),
+                 os_errno == EMFILE ? " (`ulimit -n` raises the limit)" : "");
     }
     *err = fresh;
 }

@@ -14,6 +14,7 @@
 #include <sys/resource.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
+#include <time.h>
 #include <unistd.h>
 
 enum {
@@ -138,6 +139,11 @@ static bool explain_invalid(struct refusal *refusal)
                        "the frequency is over the limit of %" PRId64
                        " Hz: lower it, or raise kernel.perf_event_max_sample_rate",
                        most);
+    if (attr->use_clockid && attr->clockid != CLOCK_MONOTONIC &&
+        attr->clockid != CLOCK_MONOTONIC_RAW && attr->type != PFL_TYPE_SOFTWARE &&
+        attr->type != PFL_TYPE_TRACEPOINT)
+        return BECAUSE(refusal, "hardware events and breakpoints cannot read this clock: use "
+                                "monotonic or monotonic_raw");
     if (attr->type == PFL_TYPE_BREAKPOINT)
         return BECAUSE(refusal, "the CPU has no such breakpoint: align the address to a length of "
                                 "1, 2, 4 or 8, and on x86 use rw in place of r");
@@ -152,8 +158,11 @@ static bool explain_unsupported(struct refusal *refusal)
 {
     const struct pfl_attr *attr = refusal->attr;
     if (is_counted_by_core(attr) && !has_core_pmu())
-        return BECAUSE(refusal, "this machine has no hardware PMU, as is usual in a virtual one: "
-                                "use cpu-clock, or have the hypervisor pass the PMU through");
+        return BECAUSE(refusal,
+                       "this machine has no hardware PMU, as is usual in a virtual one: "
+                       "%s, or have the hypervisor pass the PMU through",
+                       attr->sample_type & PFL_SAMPLE_BRANCH_STACK ? "do without branch records"
+                                                                   : "use cpu-clock");
     if (refusal->os_errno != EOPNOTSUPP)
         return BECAUSE(refusal, "this machine cannot count it; `perflens list` shows what it can");
     if (attr->sample_type & PFL_SAMPLE_BRANCH_STACK)

@@ -78,7 +78,11 @@ static void describe_mapping(struct scan *scan, uint32_t pid, char *line)
         record.misc |= PFL_MISC_MMAP_DATA;
     else if (!pfl_file_ids_identify(&scan->census->file_ids, mmap, &mmap->build_id))
         scan->status = pfl_fail_memory(scan->err);
-    record.misc |= mmap->build_id.size ? PFL_MISC_MMAP_BUILD_ID : 0;
+    /* In the record the id takes the inode's place, and embedded names are filed under that. */
+    if (mmap->build_id.size) {
+        record.misc |= PFL_MISC_MMAP_BUILD_ID;
+        mmap->ino = mmap->maj = mmap->min = 0;
+    }
     make_up(scan, &record);
 }
 

@@ -175,7 +175,21 @@ static int make_up(void *context, const struct pfl_record *record, struct pfl_er
         identified.mmap.build_id = recorder->census.vdso_id;
         record = &identified;
     }
-    int status = follow(recorder, record, err);
+    /* An MMAP has no room for an id, and embedded names are filed under what a record says. So the
+     * resolver gets the id apart, as a reader's does from the header. */
+    struct pfl_resolver *resolver = recorder->embedder.resolver;
+    int status = 0;
+    if (record->type == PFL_RECORD_MMAP && resolver) {
+        struct pfl_build_id_item id = {
+            .misc = record->misc,
+            .entry = {.build_id = record->mmap.build_id, .filename = record->mmap.filename}};
+        status = pfl_history_add_build_id(resolver->history, &id, err);
+        identified = *record;
+        identified.mmap.build_id = (struct pfl_build_id){0};
+        record = &identified;
+    }
+    if (status == 0)
+        status = follow(recorder, record, err);
     return status < 0 ? status : pfl_writer_add(recorder->writer, record, err);
 }
 
@@ -276,7 +290,8 @@ int pfl_recorder_finish(struct pfl_recorder *recorder, struct pfl_error *err)
         status = pfl_file_ids_write(&recorder->census.file_ids, recorder->writer, err);
     if (status == 0 && recorder->embedder.notes_places)
         status = pfl_embedder_finish(&recorder->embedder, recorder->writer, err);
-    if (status == 0 && recorder->embedder.resolver)
+    /* Mapped data is no binary, and would be told of as a bad one. */
+    if (status == 0 && recorder->embedder.resolver && !recorder->options.addresses)
         pfl_embedder_tell_problems(&recorder->embedder, false, recorder->list->options.notice,
                                    recorder->list->options.context);
     return status < 0 ? status : pfl_writer_finish(recorder->writer, err);

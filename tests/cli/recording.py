@@ -35,5 +35,5 @@ def perf_functions(path):
                  "--fields", "sample,sym", "-i", path).stdout
     functions = Counter()
     for count, name in re.findall(r"^ *(\d+) +\[.\] (?!0x|0{8}|\S*@plt)(\S+)", report, re.M):
-        functions[name] += int(count)
+        functions[name.split("@")[0]] += int(count)
     return functions

@@ -291,3 +291,22 @@ def test_an_ordinary_user_loses_nothing(as_nobody):
                     preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_MEMLOCK, (8 << 20,) * 2))
     assert result.stderr.count("user space only") == 1 and " 0 records lost" in result.stderr
     assert_good_stacks(fold(folder / "data"))
+
+
+def test_the_kernel_and_a_running_process_are_named_elsewhere(path, tmp_path):
+    with subprocess.Popen([PHASES, "60000", "0"], stdout=subprocess.PIPE) as process:
+        process.stdout.readline()
+        try:
+            result = record(path, "--off-cpu", "-p", process.pid, "--duration", 0.3)
+        finally:
+            process.kill()
+    nowhere = ["--symfs", tmp_path, "--kallsyms", os.devnull]
+    assert weight_under(fold(*nowhere, path), "main", "compute", "spin")
+    if "user space only" not in result.stderr:
+        record(path, "--off-cpu", PHASES, 0, 10)
+        assert "do_nanosleep" in perflens("fold", "--view", "off-cpu", *nowhere, path).stdout
+
+
+def test_a_clock_that_a_breakpoint_cannot_read(path):
+    result = record(path, "-k", "boottime", "-e", "mem:0x1000:w:u", "true", status=1)
+    assert "cannot read this clock" in result.stderr

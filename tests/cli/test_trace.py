@@ -11,7 +11,8 @@ from contextlib import contextmanager
 import pytest
 
 from counting import NOBODY, SUBJECT, TRACEFS, WITH_TRACEFS, public_perflens
-from support import BUILD, FIXTURES, PERFLENS, compile_program, run
+from recording import PHASES
+from support import BUILD, FIXTURES, PERFLENS, compile_program, perflens, run
 from tracing import SEEKER, SEEKS, trace, values
 
 
@@ -124,3 +125,15 @@ def test_the_example_agent_sees_each_exec(tracefs):
     lines = run(*tracefs, BUILD / "examples/watch_execs", "/bin/sh", "-c",
                 "/bin/true; /bin/true; exit 3", status=3).stdout.splitlines()
     assert [line.split()[1] for line in lines] == ["/bin/sh", "/bin/true", "/bin/true"]
+
+
+def test_functions_are_named_in_a_running_process():
+    with started(PHASES, 60000, 0) as subject:
+        subject.stdout.readline()
+        text = perflens("trace", "-e", "cpu-clock:u", "-p", subject.pid, "--duration", 0.3).stdout
+    assert " spin+0x" in text
+
+
+def test_functions_are_named_in_the_kernel(tracefs):
+    result = run(*tracefs, PERFLENS, "trace", "-e", "kmem:kmalloc", "ls", "/proc/self/")
+    assert re.search(r"call_site=\w+\+0x", result.stdout) and "kallsyms" not in result.stderr

@@ -3,10 +3,12 @@
 #include "live_testing.h"
 
 #include <grp.h>
+#include <pthread.h>
 #include <sched.h>
 #include <stdio.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
+#include <time.h>
 #include <unistd.h>
 
 enum {
@@ -139,6 +141,55 @@ static void a_lone_event_reaches_an_event_loop(void **state)
     pfl_monitor_close(monitor);
 }
 
+static void *watch_and_exit(void *monitor)
+{
+    watch(monitor, NULL, NULL);
+    return NULL;
+}
+
+static void rings_outlive_the_thread_that_made_them(void **state)
+{
+    (void)state;
+    need_breakpoints();
+    struct pfl_monitor *monitor = pfl_monitor_open(NULL, NULL);
+    pthread_t thread;
+    assert_int_equal(pthread_create(&thread, NULL, watch_and_exit, monitor), 0);
+    pthread_join(thread, NULL);
+    watch(monitor, NULL, NULL);
+    watched = 1;
+    pfl_monitor_stop(monitor);
+    assert_int_equal(pfl_monitor_run(monitor, -1, NULL), PFL_MONITOR_ENDED);
+    assert_int_equal(pfl_monitor_totals(monitor)->samples, 2);
+    pfl_monitor_close(monitor);
+}
+
+static void a_flight_recorder_gives_what_came_last_in_wall_time(void **state)
+{
+    (void)state;
+    need_breakpoints();
+    struct pfl_monitor_options options = {sizeof options, .clock = PFL_CLOCK_MONOTONIC_RAW,
+                                          .ring_size = 1, .overwrite = true};
+    struct pfl_monitor *monitor = pfl_monitor_open(&options, NULL);
+    watch(monitor, NULL, NULL);
+    time_t before = time(NULL);
+    for (size_t burst = 4000; burst; burst = burst > 3 ? 3 : 0) {
+        for (size_t i = 0; i < burst; i++)
+            watched = i;
+        const struct pfl_record *record;
+        assert_int_equal(pfl_monitor_next(monitor, 0, &record, NULL), PFL_MONITOR_TIMEOUT);
+        assert_int_equal(pfl_monitor_snapshot(monitor, NULL), 0);
+        size_t count = 0;
+        for (int64_t wall; pfl_monitor_next(monitor, 0, &record, NULL) == PFL_MONITOR_RECORD;
+             count++) {
+            assert_int_equal(pfl_monitor_wall_time(monitor, record->sample.time, &wall, NULL), 0);
+            assert_in_range(wall / 1000 / MS, before, time(NULL) + 1);
+        }
+        assert_in_range(count, 3, burst > 3 ? burst - 1 : 3);
+    }
+    assert_int_equal(pfl_monitor_totals(monitor)->losses.lost, 0);
+    pfl_monitor_close(monitor);
+}
+
 static void rings_wrap_forward_and_backward(void **state)
 {
     (void)state;
@@ -169,6 +220,8 @@ int main(void)
         cmocka_unit_test(every_event_of_a_hopping_child_comes_in_order),
         cmocka_unit_test(delivered_plus_lost_is_what_happened),
         cmocka_unit_test(a_lone_event_reaches_an_event_loop),
+        cmocka_unit_test(rings_outlive_the_thread_that_made_them),
+        cmocka_unit_test(a_flight_recorder_gives_what_came_last_in_wall_time),
         cmocka_unit_test(rings_wrap_forward_and_backward),
     };
     cpu_set_t allowed;

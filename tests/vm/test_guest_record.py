@@ -58,6 +58,7 @@ def test_a_kprobe_with_stacks(path):
 def test_a_module_is_named(path):
     # The guest's files come through the 9p module.
     record(path, "-e", "kprobe:v9fs_file_open", "cat", __file__)
-    [event] = perflens_json("report", "--sort", "dso,sym", path)["events"]
+    [event] = perflens_json("report", "--sort", "dso,sym", "--kallsyms", "/dev/null", "--symfs",
+                            path.parent, path)["events"]
     assert [(row["dso"], row["symbol"]) for row in event["rows"]] == [("[9p]", "v9fs_file_open")]
     assert "unverified" not in perflens("report", path).stderr
