@@ -27,7 +27,6 @@ from rewriting import REWRITE
 from scripting import SCRIPT, SCRIPT_NO_INLINE
 from shell import BUILD, Command, Failure, Skip, progress
 
-RUNS = 5
 MEMORY_LIMIT_MIB = 128
 IN_OTHER_FORMS = dict.fromkeys(OTHER_FORMS, 2)
 
@@ -74,11 +73,11 @@ class Table:
 
 
 class Benchmark:
-    def __init__(self, folder: Path, smoke: bool) -> None:
-        self.inputs = Inputs(folder / "smoke", SMOKE_SCALE) if smoke else Inputs(folder, 1)
+    def __init__(self, folder: Path, scale: float, runs: int) -> None:
+        self.inputs = Inputs(folder if scale == 1 else folder / f"times-{scale:g}", scale)
         self.shell = self.inputs.shell
-        self.smoke = smoke
-        self.runs = 1 if smoke else RUNS
+        self.smoke = scale < 1
+        self.runs = runs
         self.failed = False
         self.peer_versions: set[str] = set()
         self.input_sizes: dict[str, int] = {}
@@ -171,7 +170,7 @@ class Benchmark:
 
     def conditions(self) -> str:
         sizes = [f"{name} {size / 1e6:.2f} MB" for name, size in self.input_sizes.items()]
-        runs = "one run" if self.smoke else f"median of {RUNS} runs"
+        runs = "one run" if self.runs == 1 else f"median of {self.runs} runs"
         return (f"- Machine: {describe_machine()}\n"
                 f"- Peers: {', '.join(sorted(self.peer_versions)) or 'none'}\n"
                 f"- Inputs: {', '.join(sizes) or 'none'}\n"
@@ -223,6 +222,10 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--smoke", action="store_true",
                         help="tiny inputs and one run, only to see that everything works")
+    parser.add_argument("--scale", metavar="FACTOR", type=float, default=1,
+                        help="make the inputs that many times larger")
+    parser.add_argument("--runs", metavar="COUNT", type=int, default=5,
+                        help="of each program (default: 5)")
     parser.add_argument("--only", metavar="SUBSTRING", default="",
                         help="the rows whose 'TABLE JOB INPUT' contains it, such as 'chains', "
                              "'memory' or 'speed report syscalls'")
@@ -237,7 +240,8 @@ def main() -> int:
     if not any(rows for _, rows in chosen):
         parser.error(f"no row contains '{options.only}'")
 
-    benchmark = Benchmark(options.inputs.resolve(), options.smoke)
+    scale, runs = (SMOKE_SCALE, 1) if options.smoke else (options.scale, options.runs)
+    benchmark = Benchmark(options.inputs.resolve(), scale, runs)
     sections = [benchmark.section(table, rows) for table, rows in chosen if rows]
     print(benchmark.conditions(), *sections, sep="\n", end="")
     return 1 if benchmark.failed else 0
