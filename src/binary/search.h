@@ -17,11 +17,12 @@ struct pfl_binary {
      * else by taking off `shift`. */
     const struct pfl_elf_file *layout;
     uint64_t shift;
-    uint64_t end;                        /* if not 0, the offset from which there are no names */
-    const struct pfl_symbols *tables[3]; /* asked in this order; any may be NULL */
-    const struct pfl_elf_file *debug;    /* has the debug sections, or is NULL */
-    struct pfl_dwarf *dwarf;             /* of `debug` */
-    struct pfl_overlay *overlay;         /* if set, it gives the names: see overlay.h */
+    uint64_t end;                          /* if not 0, the offset from which there are no names */
+    const struct pfl_symbols *tables[3];   /* asked in this order; any may be NULL */
+    const struct pfl_elf_file *debug;      /* has the debug sections, or is NULL */
+    struct pfl_dwarf *dwarf;               /* of `debug` */
+    const struct pfl_jit_lines *jit_lines; /* of its one function, or NULL */
+    struct pfl_overlay *overlay;           /* if set, it gives the names: see overlay.h */
 };
 
 #define PFL_HIDDEN_FROM_RECORDING                                                       \

@@ -10,6 +10,7 @@
 #include "base/error.h"
 #include "base/options.h"
 #include "binary/demangle.h"
+#include "binary/jit_log.h"
 #include "binary/overlay.h"
 #include "binary/prefetch.h"
 #include "binary/search.h"
@@ -283,6 +284,20 @@ bool pfl_binary_find(const struct pfl_binary *binary, uint64_t offset, struct pf
     return false;
 }
 
+static struct pfl_source_frame frame_without_dwarf(const struct pfl_binary *binary,
+                                                   const struct pfl_symbol *symbol, uint64_t offset,
+                                                   enum pfl_detail detail)
+{
+    const struct pfl_jit_line *line =
+        binary->jit_lines && detail >= PFL_DETAIL_LINES
+            ? pfl_jit_line_at(binary->jit_lines, offset - symbol->start)
+            : NULL;
+    if (!line || !line->file || !*line->file)
+        return (struct pfl_source_frame){.name = symbol->name};
+    return (struct pfl_source_frame){
+        .name = symbol->name, .file = line->file, .line = line->number};
+}
+
 int pfl_symbolizer_frames(struct pfl_symbolizer *symbolizer, const struct pfl_binary *binary,
                           uint64_t offset, enum pfl_detail detail,
                           const struct pfl_source_frame **frames, struct pfl_error *err)
@@ -314,7 +329,7 @@ int pfl_symbolizer_frames(struct pfl_symbolizer *symbolizer, const struct pfl_bi
             ((struct pfl_binary *)binary)->warning = binary->dwarf->warning;
     }
     if (!list->count && symbol.name &&
-        !PFL_VECTOR_PUSH(list, (struct pfl_source_frame){.name = symbol.name}))
+        !PFL_VECTOR_PUSH(list, frame_without_dwarf(binary, &symbol, offset, detail)))
         return pfl_fail_memory(err);
     *frames = list->items;
     return (int)list->count;

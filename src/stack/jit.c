@@ -1,6 +1,7 @@
 #include "stack/jit.h"
 
 #include "base/clock.h"
+#include "binary/search.h"
 #include "stack/jit_state.h"
 
 #include <inttypes.h>
@@ -115,6 +116,21 @@ static struct jit *jit_of(struct pfl_resolver *resolver, const struct process *p
     return jit;
 }
 
+/* NULL if memory runs out. */
+static const struct pfl_module *add_function(struct pfl_resolver *resolver, const struct jit *jit,
+                                             const struct pfl_jit_code *code)
+{
+    const struct pfl_module *module = pfl_modules_add_generated(
+        &resolver->history->modules, jit->path, code->name, code->start, code->size);
+    if (!module || !code->lines)
+        return module;
+    /* The binary is the resolver's own, like the log. */
+    struct pfl_binary *binary = (struct pfl_binary *)pfl_resolver_binary(resolver, module, NULL);
+    if (binary)
+        binary->jit_lines = code->lines;
+    return binary ? module : NULL;
+}
+
 /* Leaves the query's module alone if the log has nothing to say. False if memory runs out. */
 static bool look_up(struct pfl_resolver *resolver, const struct process *process, bool in_dump,
                     struct query *query)
@@ -135,10 +151,8 @@ static bool look_up(struct pfl_resolver *resolver, const struct process *process
     if (!mapping)
         return true;
     size_t index = (size_t)(mapping->offset >> 32);
-    const struct pfl_jit_code *code = &jit->log.codes.items[index];
     if (!jit->modules[index])
-        jit->modules[index] = pfl_modules_add_generated(&resolver->history->modules, jit->path,
-                                                        code->name, code->start, code->size);
+        jit->modules[index] = add_function(resolver, jit, &jit->log.codes.items[index]);
     query->module = jit->modules[index] ? jit->modules[index] : query->module;
     return jit->modules[index];
 }

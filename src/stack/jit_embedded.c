@@ -30,7 +30,7 @@ bool pfl_jit_read_embedded(struct pfl_resolver *resolver, struct jit *jit,
         const struct embedded_code *code = &section->codes.items[first + i];
         if (!PFL_VECTOR_PUSH(&jit->log.codes,
                              (struct pfl_jit_code){code->time, code->start, (uint32_t)code->size,
-                                                   pfl_embedded_string(section, code->name)}))
+                                                   pfl_embedded_string(section, code->name), NULL}))
             return false;
     }
     return true;

@@ -10,15 +10,15 @@ from pathlib import Path
 import pytest
 
 import made
-from support import fold, perf_record, perflens, run
+from support import fold, perf_record, perflens, perflens_json, run
 
 CODE = 0x7f0000
 PID = 0x7ffffff0  # Above any pid_max, so that no process and no file of its exists.
 MAP = f"{CODE:x} 10 first one\n0x{CODE + 0x10:x} 0x20 old\n{CODE + 0x10:x} 10 new;er\n"
 
 
-def jitdump(*records, order="<", opened=1000):
-    return struct.pack(f"{order}6I2Q", 0x4A695444, 1, 40, 62, 0, PID, opened, 0) + b"".join(
+def jitdump(*records, order="<", opened=1000, padding=0):
+    return struct.pack(f"{order}6I2Q", 0x4A695444, 1, 40, 62, padding, PID, opened, 0) + b"".join(
         struct.pack(f"{order}IIQII{len(numbers)}Q", kind, 24 + 8 * len(numbers) + len(tail), time,
                     PID, PID, *numbers) + tail
         for kind, time, numbers, tail in records)
@@ -89,6 +89,37 @@ def test_each_name_of_a_jitdump_has_its_own_time(symfs, order):
             (6050, 0, 1), (6150, 0, 10), (6250, 0, 100), (6350, 64, 1000), (6450, 0, 10000)]))
     assert perflens("fold", "--symfs", symfs,
                     recording).stdout == "vm;[anon] 10001\nvm;new 1100\nvm;old 10\n"
+
+
+def lines(address, *entries, shift=0):
+    body = struct.pack("<QQ", address, len(entries)) + b"".join(
+        struct.pack("<QII", address + shift + offset, line, 0) + file + b"\0"
+        for offset, line, file in entries)
+    return struct.pack("<IIQ", 2, 16 + len(body), 0) + body
+
+
+def source_lines(*arguments):
+    rows = perflens_json("report", "--sort", "srcline", *arguments)["events"][0]["rows"]
+    return {row["srcline"]: row["period"] for row in rows}
+
+
+@pytest.mark.parametrize("padding, shift", [(0, 0), (0xdeadbeef, 64)], ids=["plain", "v8"])
+def test_the_lines_of_a_jitdump_move_with_their_code(symfs, padding, shift):
+    def records(*records):
+        return jitdump(*records)[40:]
+    (symfs / f"jit-{PID}.dump").write_bytes(
+        jitdump(padding=padding) +
+        lines(CODE, (2, 10, b"a.js"), (4, 11, b"\xff"), (8, 5, b"b.js"), shift=shift) +
+        records(load(1000, CODE, b"good", 1), move(1100, CODE, CODE + 64, 1)) +
+        lines(CODE, (4, 1, b"c.js"), (0, 2, b"c.js"), shift=shift) +
+        records(load(1200, CODE, b"disorderly", 2)))
+    recording = write_recording(
+        symfs, made.mmap(PID, 0x1000, f"/jit-{PID}.dump".encode(), time=1000),
+        *(made.sample(PID, time, CODE + at, period=period) for time, at, period in [
+            (1050, 1, 1), (1051, 3, 2), (1052, 4, 4), (1150, 64 + 15, 8), (1250, 5, 16)]))
+    found = source_lines("--symfs", symfs, recording)
+    assert {line: period for line, period in found.items() if ".js" in line} == {
+        "a.js:10": 2, "a.js:11": 4, "b.js:5": 8}
 
 
 def test_a_missing_jitdump_is_said(symfs):
@@ -173,6 +204,9 @@ def test_node(needs_perf, tmp_path, flag, options):
     counts = record_runtime(tmp_path, options, "node", flag, "--no-turbo-inlining", "-e",
                             NODE_PROGRAM)
     assert counts["burnOuter", "burnInner"] > 20
+    if flag == "--perf-prof":
+        found = source_lines(tmp_path / "perf.data")
+        assert max(found, key=found.get) == "[eval]:2"
 
 
 def test_java(needs_perf, tmp_path):
