@@ -30,10 +30,11 @@ GROWING_CONSTANTS = re.compile(
 
 def declared_functions(include: Path) -> list[str]:
     """The functions that the headers declare and the library must export."""
-    with tempfile.NamedTemporaryFile("r") as listing:
-        subprocess.run(["gcc", "-fsyntax-only", "-aux-info", listing.name, "-xc",
+    with tempfile.TemporaryDirectory() as folder:
+        listing = Path(folder, "declarations")
+        subprocess.run(["gcc", "-fsyntax-only", "-aux-info", listing, "-xc",
                         include / "perflens/perflens.h"], check=True)
-        return sorted(re.findall(r"\*/ extern [^(]*\b(pfl_\w+) \(", Path(listing.name).read_text()))
+        return sorted(re.findall(r"\*/ extern [^(]*\b(pfl_\w+) \(", listing.read_text()))
 
 
 def describe(include: Path, folder: Path) -> str:

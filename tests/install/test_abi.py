@@ -22,7 +22,7 @@ GROWTH = [
     ("char last;", "char last; long added;"),
     ("int owner;", "int owner, added;"),
     ("long room_to_grow[4];", "long added, room_to_grow[3];"),
-    ("long id;", "long id; int added;"),
+    ("long id;", "long id; int other;"),
     ("PFL_SORT_HOST,", "PFL_SORT_HOST, PFL_SORT_ADDED,"),
     ("int pfl_version(void);", "int pfl_version(void), pfl_added(struct pfl_ids ids);"),
 ]
