@@ -131,6 +131,25 @@ static const struct pfl_module *add_function(struct pfl_resolver *resolver, cons
     return binary ? module : NULL;
 }
 
+struct answer {
+    uint64_t key;                    /* an address */
+    size_t applied;                  /* it holds while this many codes are in the space */
+    const struct pfl_module *module; /* or NULL */
+};
+
+/* False if memory runs out. */
+static bool find_function(struct pfl_resolver *resolver, struct jit *jit, struct answer *answer)
+{
+    const struct pfl_mapping *mapping = pfl_space_find(jit->space, answer->key);
+    size_t index = mapping ? (size_t)(mapping->offset >> 32) : 0;
+    if (mapping && !jit->modules[index] &&
+        !(jit->modules[index] = add_function(resolver, jit, &jit->log.codes.items[index])))
+        return false;
+    answer->module = mapping ? jit->modules[index] : NULL;
+    answer->applied = jit->applied;
+    return true;
+}
+
 /* Leaves the query's module alone if the log has nothing to say. False if memory runs out. */
 static bool look_up(struct pfl_resolver *resolver, const struct process *process, bool in_dump,
                     struct query *query)
@@ -147,14 +166,11 @@ static bool look_up(struct pfl_resolver *resolver, const struct process *process
     }
     if (!catch_up(jit, &resolver->record->sample))
         return false;
-    const struct pfl_mapping *mapping = pfl_space_find(jit->space, query->address);
-    if (!mapping)
-        return true;
-    size_t index = (size_t)(mapping->offset >> 32);
-    if (!jit->modules[index])
-        jit->modules[index] = add_function(resolver, jit, &jit->log.codes.items[index]);
-    query->module = jit->modules[index] ? jit->modules[index] : query->module;
-    return jit->modules[index];
+    struct answer *answer = PFL_TABLE_GET(&jit->answers, struct answer, &query->address);
+    if (!answer || (answer->applied != jit->applied && !find_function(resolver, jit, answer)))
+        return false;
+    query->module = answer->module ? answer->module : query->module;
+    return true;
 }
 
 static void ask_logs(struct pfl_resolver *resolver, struct query *query)
@@ -196,6 +212,7 @@ void pfl_jit_free(struct jit *jit)
     pfl_jit_log_free(&jit->log);
     pfl_space_release(jit->space);
     pfl_table_free(&jit->hits);
+    pfl_table_free(&jit->answers);
     pfl_jit_release(&jit->hold);
     free(jit->modules);
 }
