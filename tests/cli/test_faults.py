@@ -4,6 +4,7 @@ import json
 import os
 import re
 import shutil
+import subprocess
 
 import pytest
 
@@ -177,3 +178,14 @@ def test_tracepoints_and_probes(tracefs, probed, tmp_path):
            prefix=tracefs)
     for command in ["script"], ["fold", "--view", "wall"], ["export", "--format=firefox", "-o-"]:
         Scenario(*command, "--symfs", tmp_path, tmp_path / "perf.data").fail_each_call()
+
+
+def test_record_of_a_running_process(probed):
+    def described(folder, _):
+        records = dump("--type", "COMM,MMAP,MMAP2", folder / "perf.data")
+        return [(each.get("filename"), each.get("addr"), each.get("comm")) for each in records]
+    with subprocess.Popen([SUBJECT, "threads", "0"], stdin=subprocess.PIPE,
+                          stdout=subprocess.PIPE) as target:
+        target.stdout.readline()
+        Scenario("record", "-m", 16, "-e", "faults", "-p", target.pid, "--duration", "1ms",
+                 result=described).fail_each_call(may_leave=["perf.data"])
