@@ -11,6 +11,12 @@ const struct pfl_elf_file *pfl_binary_code_file(const struct pfl_binary *binary)
 
 Dwarf_CFI *pfl_open_eh_frame(const struct pfl_elf_file *file)
 {
+    /* Without that section, libdw has libelf read the whole file, and libelf then never frees the
+     * sections that it had read before. */
+    size_t section_count;
+    if (!pfl_elf_file_section(file, ".eh_frame") &&
+        (elf_getshdrnum(file->elf, &section_count) != 0 || section_count))
+        return NULL;
     errno = 0;
     Dwarf_CFI *table = dwarf_getcfi_elf(file->elf);
     if (pfl_elf_file_was_read(file, errno))
