@@ -40,6 +40,12 @@ void pfl_stream_close(struct pfl_stream *stream)
     pfl_events_free(&stream->events);
 }
 
+PFL_INLINE void note_round(struct pfl_stream *stream, uint64_t offset)
+{
+    stream->round.file_offset = offset;
+    stream->has_closed_round |= stream->runs.first || stream->sample.attr || stream->other_offset;
+}
+
 static PFL_NOINLINE int decode_any(struct pfl_stream *stream, const uint8_t *bytes, size_t size,
                                    uint64_t offset)
 {
@@ -63,6 +69,8 @@ static PFL_NOINLINE int decode_any(struct pfl_stream *stream, const uint8_t *byt
     record->file_offset = offset;
     if (event && pfl_is_ring_time(record->sample.time))
         stream->other_offset = PFL_MAX(stream->other_offset, offset);
+    if (type == PFL_RECORD_FINISHED_ROUND)
+        note_round(stream, offset);
     pfl_loss_count_add(&stream->loss_count, record);
     if (type >= PFL_RECORD_FIRST_USER && stream->absorb(stream, record, &stream->failure) < 0)
         return stream->failure.cause;
@@ -84,9 +92,7 @@ PFL_INLINE int decode(struct pfl_stream *stream, const uint8_t *bytes, size_t si
         stream->record = &stream->round;
         stream->round.type = PFL_RECORD_FINISHED_ROUND;
         stream->round.foreign = swap;
-        stream->round.file_offset = offset;
-        stream->has_closed_round |=
-            stream->runs.first || stream->sample.attr || stream->other_offset;
+        note_round(stream, offset);
         stream->round.bytes = (struct pfl_bytes){bytes, size};
         return DELIVERED;
     }
