@@ -8,11 +8,12 @@
 #define FAILED (PFL_NO_INDEX - 1)
 
 enum {
-    KNOWN_CHAINS = 1 << 16,
+    CHAIN_SETS = 1 << 15,
+    CHAINS_PER_SET = 4,
     CACHED_ROWS = 4096,
 };
 
-/* A chain is known by a hash of 112 bits, some of which are its place in the cache. Comparing its
+/* A chain is known by a hash of 111 bits, some of which choose its set in the cache. Comparing its
  * bytes would cost two more cache misses for each sample. */
 struct known_chain {
     uint64_t high;
@@ -71,25 +72,32 @@ static uint32_t add_callers(struct pfl_tally *tally, struct pfl_sampler *sampler
     return index;
 }
 
-static PFL_NOINLINE uint32_t learn_chain(struct pfl_tally *tally, struct pfl_sampler *sampler)
+/* The set's oldest chain makes way. */
+static PFL_NOINLINE uint32_t learn_chain(struct pfl_tally *tally, struct pfl_sampler *sampler,
+                                         struct known_chain *set, struct known_chain chain)
 {
     const struct pfl_stack *stack = pfl_sampler_stack(sampler, NULL);
-    return stack ? add_callers(tally, sampler, stack) : FAILED;
+    chain.callers = stack ? add_callers(tally, sampler, stack) : FAILED;
+    memmove(set + 1, set, (CHAINS_PER_SET - 1) * sizeof *set);
+    set[0] = chain;
+    return chain.callers;
 }
 
 PFL_INLINE uint32_t callers_of_chain(struct pfl_tally *tally, struct pfl_sampler *sampler,
-                                     const struct pfl_plain_chain *chain)
+                                     const struct pfl_plain_chain *plain)
 {
     if (PFL_UNLIKELY(!tally->known_chains) &&
-        !(tally->known_chains = calloc(KNOWN_CHAINS, sizeof *tally->known_chains)))
+        !(tally->known_chains = calloc(CHAIN_SETS, CHAINS_PER_SET * sizeof *tally->known_chains)))
         return FAILED;
-    uint64_t seed = XXH3_64bits(chain, offsetof(struct pfl_plain_chain, callers));
-    XXH128_hash_t hash = XXH3_128bits_withSeed(chain->callers.data, chain->callers.size, seed);
-    struct known_chain *known = &tally->known_chains[hash.low64 % KNOWN_CHAINS];
-    uint32_t low = (uint32_t)(hash.low64 >> 32);
-    if (PFL_UNLIKELY(known->high != hash.high64 || known->low != low))
-        *known = (struct known_chain){hash.high64, low, learn_chain(tally, sampler)};
-    return known->callers;
+    uint64_t seed = XXH3_64bits(plain, offsetof(struct pfl_plain_chain, callers));
+    XXH128_hash_t hash = XXH3_128bits_withSeed(plain->callers.data, plain->callers.size, seed);
+    struct known_chain chain = {.high = hash.high64, .low = (uint32_t)(hash.low64 >> 32)};
+    struct known_chain *set = tally->known_chains + hash.low64 % CHAIN_SETS * CHAINS_PER_SET;
+    for (size_t i = 0; i < CHAINS_PER_SET; i++) {
+        if (set[i].high == chain.high && set[i].low == chain.low)
+            return set[i].callers;
+    }
+    return learn_chain(tally, sampler, set, chain);
 }
 
 /* Where a sample goes, but for its context. */
