@@ -70,7 +70,7 @@ def test_inlines_and_lines(recorded):
     location = next(location for location in pprof.locations.values()
                     if pprof.names(location)[0] == "inner")
     assert pprof.names(location) == list(NESTING[:3])
-    assert [line.line for line in location.line] in ([7, 13, 19], [8, 13, 19])
+    assert [line.line for line in location.line] in ([11, 17, 23], [12, 17, 23])
     assert pprof.text[pprof.functions[location.line[0].function_id].filename] == str(SOURCE)
     main = pprof.message.mapping[0]
     assert main.id == location.mapping_id and main.has_inline_frames
@@ -80,13 +80,13 @@ def test_inlines_and_lines(recorded):
     stacks = (list(firefox.frames(stack)) for stack in range(len(firefox.tables["stackTable"])))
     frames = next(frames for frames in stacks if firefox.name(frames[0]) == "inner")[:4]
     assert [(frame["inlineDepth"], frame["line"]) for frame in frames[1:]] == [
-        (1, 13), (0, 19), (0, 30)]
+        (1, 17), (0, 23), (0, 30)]
     symbol = firefox.tables["nativeSymbols"][frames[0]["nativeSymbol"]]
     assert firefox.text[symbol["name"]] == "outer"
     assert firefox.libs[symbol["libIndex"]]["codeId"] == build_id(recorded)
 
     row = next(row for row in rows(recorded) if row["frames"][0] == "inner")
-    assert (row["symbol"], row["file"]) == ("outer", str(SOURCE)) and row["line"] in (7, 8)
+    assert (row["symbol"], row["file"]) == ("outer", str(SOURCE)) and row["line"] in (11, 12)
 
 
 def test_recordings_merge_by_name_and_keep_builds_apart(recorded, rebuilt):

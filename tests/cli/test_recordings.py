@@ -18,7 +18,7 @@ SAMPLE = 9
 
 def build(output, burner):
     return compile_program(FIXTURES / "history/burner.c", output, f"-DBURNER={burner}", "-no-pie",
-                           "-fno-omit-frame-pointer", "-pthread", "-Wl,--build-id")
+                           "-fno-omit-frame-pointer", "-pthread", "-D_GNU_SOURCE", "-Wl,--build-id")
 
 
 @pytest.fixture(scope="module")

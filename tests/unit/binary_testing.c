@@ -197,7 +197,7 @@ static void add_headers(struct elf_writer *writer)
                          .p_offset = made->is_debug_only ? 0 : INIT_AT,
                          .p_vaddr = IMAGE_BASE + INIT_AT,
                          .p_filesz = made->is_debug_only ? 0 : DATA * SECTION_SIZE,
-                         .p_memsz = DATA * SECTION_SIZE};
+                         .p_memsz = (Elf64_Xword)DATA * SECTION_SIZE};
     assert_non_null(gelf_newphdr(writer->elf, 1));
     assert_true(gelf_update_phdr(writer->elf, 0, &segment));
 }

@@ -182,10 +182,12 @@ static void check_linker(struct scene *scene, const char *linker)
         if (access(path, X_OK) != 0)
             skip();
         const struct pfl_binary *binary = load_path(scene, path);
+        /* NOLINTNEXTLINE(cert-env33-c): the program is the build's own. */
         FILE *output = popen(pfl_arena_format(&scene->arena, "'%s'", path), "r");
         char name[32];
         uint64_t offset;
         int count = 0;
+        /* NOLINTNEXTLINE(cert-err34-c): a wrong number fails the test. */
         for (; fscanf(output, "%31s %" SCNx64, name, &offset) == 2; count++) {
             struct pfl_symbol symbol;
             assert_true(pfl_binary_find(binary, offset + 4, &symbol));
