@@ -2,8 +2,9 @@
 
 from collections.abc import Callable
 
+import peers
 from inputs import Inputs
-from jobs import Job
+from jobs import PERFLENS, Job
 from shell import Command
 
 # perflens and perf take the same words.
@@ -16,6 +17,10 @@ WORDS: dict[tuple[str, str], Callable[[Inputs], Command]] = {
 OTHER_COMMANDS = [(Job(name, []), subject) for name, subject in WORDS]
 
 
-def words_for(inputs: Inputs, job: Job, subject: str) -> Command:
+def commands_for(inputs: Inputs, job: Job, subject: str) -> list[Command]:
+    """Ours, and perf's."""
     inputs.perf_record()  # Skips the row where events may not be opened.
-    return [job.name, *WORDS[job.name, subject](inputs)]
+    # `perf list` would mount tracefs for the whole machine, and leave it there.
+    prefix = inputs.with_tracefs() if job.name == "list" else []
+    return [[*prefix, program, job.name, *WORDS[job.name, subject](inputs)]
+            for program in (PERFLENS, peers.perf().path)]

@@ -12,16 +12,14 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-import peers
 from counters import COUNTER_EVENTS, COUNTER_READ, MOST_OVERHEAD, read_nanoseconds
 from exporting import FIREFOX, JSONL, NEAR_FOLD, PPROF
 from flames import (FLAME, LARGEST_PAGE_MB, LONGEST_OPENING_MS, LONGEST_ZOOM_MS, measure_page,
                     write_many_stacks)
 from inputs import OTHER_FORMS, RECIPES, SMOKE_SCALE, Inputs
-from jobs import (DUMP, DUMP_JSON, FLOOR, FOLD, FOLD_NO_INLINE, HOTSPOT, INFO, LIBRARY, PERFLENS,
-                  REPORT, Job)
+from jobs import DUMP, DUMP_JSON, FLOOR, FOLD, FOLD_NO_INLINE, HOTSPOT, INFO, LIBRARY, REPORT, Job
 from monitoring import MONITOR_TARGETS, our_cost, perf_cost
-from other_commands import OTHER_COMMANDS, words_for
+from other_commands import OTHER_COMMANDS, commands_for
 from recording import RECORDING_ROWS, measure_recording
 from rewriting import REWRITE
 from scripting import SCRIPT, SCRIPT_NO_INLINE
@@ -99,8 +97,8 @@ class Benchmark:
         return self.race(row, command, peer.name, peer.command(recording))
 
     def other_command(self, row: Row, _: Path) -> list[str]:
-        words = words_for(self.inputs, row.job, row.input)
-        return self.race(row, [PERFLENS, *words], "perf", [peers.perf().path, *words])
+        ours, theirs = commands_for(self.inputs, row.job, row.input)
+        return self.race(row, ours, "perf", theirs)
 
     def race(self, row: Row, command: Command, peer: str, peer_command: Command) -> list[str]:
         ours, theirs = self.shell.median_seconds([command, peer_command], self.runs)

@@ -1,6 +1,7 @@
 """Fixtures for the command's tests. PERFLENS_BUILD names the build folder."""
 
 import os
+import signal
 
 import pytest
 
@@ -15,6 +16,14 @@ def private_home(tmp_path_factory):
         os.environ.pop(name, None)
     # A sanitizer's finding must not pass for one of the command's own statuses.
     os.environ["ASAN_OPTIONS"] = os.environ["UBSAN_OPTIONS"] = "exitcode=99"
+
+
+@pytest.fixture(autouse=True, scope="session")
+def usual_signals():
+    """A background job and nohup ignore these, and programs would inherit that."""
+    for number in [signal.SIGINT, signal.SIGQUIT, signal.SIGHUP]:
+        if signal.getsignal(number) == signal.SIG_IGN:
+            signal.signal(number, lambda *_: None)
 
 
 @pytest.fixture(scope="session")

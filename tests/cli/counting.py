@@ -8,6 +8,8 @@ import time
 from contextlib import contextmanager
 from pathlib import Path
 
+import pytest
+
 from support import BUILD, PERFLENS, run
 
 SUBJECT = BUILD / "tests/fixtures/live/subject"
@@ -17,6 +19,12 @@ NOBODY = {"user": 65534, "group": 65534, "extra_groups": [], "cwd": "/"}
 # A prefix for commands. The mount is gone when they are.
 WITH_TRACEFS = ["unshare", "-m", "sh", "-c",
                 f'test -d {TRACEFS}/events || mount -t tracefs nodev {TRACEFS} && exec "$@"', "-"]
+
+
+def tracefs_or_skip():
+    if os.geteuid() != 0 or run(*WITH_TRACEFS, "true", status=None).returncode != 0:
+        pytest.skip("tracefs cannot be mounted")
+    return WITH_TRACEFS
 
 
 def counts_of(output):

@@ -12,6 +12,7 @@ from types import SimpleNamespace
 import pytest
 
 import made
+from counting import tracefs_or_skip
 from perf_data import features_of
 from support import (FIXTURES, compile_program, dump, fold, parse_folded, perf_record, perflens,
                      perflens_json, run)
@@ -211,11 +212,8 @@ def test_a_refused_jit_log_keeps_its_reason(tmp_path, nowhere):
 
 
 def test_kernel_names_and_those_that_a_tracepoint_prints(needs_perf, tmp_path, nowhere):
-    if run("unshare", "-m", "mount", "-t", "tracefs", "none", "/sys/kernel/tracing",
-           status=None).returncode:
-        pytest.skip("tracefs cannot be mounted")
-    run("unshare", "-m", "sh", "-c", "mount -t tracefs none /sys/kernel/tracing && perf record "
-        "--no-bpf-event -o perf.data -g -e kmem:kmalloc true", cwd=tmp_path)
+    run(*tracefs_or_skip(), *"perf record --no-bpf-event -o perf.data -g -e kmem:kmalloc".split(),
+        "true", cwd=tmp_path)
     text, _ = expected = answer("script", tmp_path / "perf.data")
     assert re.search(rb"call_site=[a-z_]+\+0x", text)
     assert answer("script", *nowhere, embed(tmp_path / "perf.data")) == expected

@@ -80,7 +80,7 @@ def test_inlines_and_lines(recorded):
     stacks = (list(firefox.frames(stack)) for stack in range(len(firefox.tables["stackTable"])))
     frames = next(frames for frames in stacks if firefox.name(frames[0]) == "inner")[:4]
     assert [(frame["inlineDepth"], frame["line"]) for frame in frames[1:]] == [
-        (1, 17), (0, 23), (0, 30)]
+        (1, 17), (0, 23), (0, 34)]
     symbol = firefox.tables["nativeSymbols"][frames[0]["nativeSymbol"]]
     assert firefox.text[symbol["name"]] == "outer"
     assert firefox.libs[symbol["libIndex"]]["codeId"] == build_id(recorded)

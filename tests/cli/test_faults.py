@@ -1,7 +1,6 @@
 """Each allocation and system call fails in turn: the result is right, or the cause is named."""
 
 import json
-import os
 import re
 import shutil
 import subprocess
@@ -9,7 +8,7 @@ import subprocess
 import pytest
 
 import made
-from counting import SUBJECT, WITH_TRACEFS, counts_of
+from counting import SUBJECT, counts_of, tracefs_or_skip
 from faults import ARM, DEMO, EMBEDDED, Scenario
 from named import write_named
 from recording import record
@@ -129,9 +128,7 @@ def probed(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def tracefs():
-    if os.geteuid() != 0 or run(*WITH_TRACEFS, "true", status=None).returncode != 0:
-        pytest.skip("tracefs cannot be mounted")
-    return WITH_TRACEFS
+    return tracefs_or_skip()
 
 
 def recorded(folder, _):

@@ -14,7 +14,8 @@ from pathlib import Path
 
 import pytest
 
-from counting import NOBODY, PARANOID, SUBJECT, WITH_TRACEFS, public_perflens, wait_until
+from counting import (NOBODY, PARANOID, SUBJECT, WITH_TRACEFS, public_perflens, tracefs_or_skip,
+                      wait_until)
 from recording import PHASES, our_functions, perf_functions, record, samples, weight_under
 from support import FIXTURES, PERFLENS, compile_program, dump, fold, parse_folded, perflens, \
     perflens_json, run
@@ -33,9 +34,7 @@ def may_record():
 
 @pytest.fixture(scope="module")
 def traced():
-    if os.geteuid() != 0 or run(*WITH_TRACEFS, "true", status=None).returncode != 0:
-        pytest.skip("tracefs cannot be mounted")
-    return {"prefix": WITH_TRACEFS}
+    return {"prefix": tracefs_or_skip()}
 
 
 @pytest.fixture

@@ -3,13 +3,12 @@ allow are those of docs/script.md."""
 
 import functools
 import gzip
-import os
 import re
 import shutil
 
 import pytest
 
-from counting import WITH_TRACEFS
+from counting import tracefs_or_skip
 from support import FIXTURES, compile_program, perf_record_command, perflens, run
 
 OTHER_RECORDS = "--show-task-events --show-mmap-events --show-switch-events --show-lost-events"
@@ -43,9 +42,7 @@ def recording(needs_perf, tmp_path_factory):
 
     @functools.cache
     def record(name):
-        prefix = WITH_TRACEFS if name == "tracepoints" else []
-        if prefix and (os.geteuid() != 0 or run(*prefix, "true", status=None).returncode != 0):
-            pytest.skip("tracefs cannot be mounted")
+        prefix = tracefs_or_skip() if name == "tracepoints" else []
         run(*prefix, *perf_record_command(), "-o", folder / name, *RECIPES[name].split(), program)
         return folder / name
     return record

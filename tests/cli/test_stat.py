@@ -11,7 +11,7 @@ import subprocess
 import pytest
 
 from counting import (NOBODY, PARANOID, SUBJECT, WITH_TRACEFS, counts, counts_of,
-                      public_perflens, stat, wait_until)
+                      public_perflens, stat, wait_until, tracefs_or_skip)
 from support import BUILD, FIXTURES, PERFLENS, compile_program, perflens, perflens_json, run
 
 GETPPID = "syscalls:sys_enter_getppid"
@@ -26,9 +26,7 @@ def may_count():
 
 @pytest.fixture(scope="module")
 def tracefs():
-    if os.geteuid() != 0 or run(*WITH_TRACEFS, "true", status=None).returncode != 0:
-        pytest.skip("tracefs cannot be mounted")
-    return {"prefix": WITH_TRACEFS}
+    return {"prefix": tracefs_or_skip()}
 
 
 @pytest.fixture(scope="module")
