@@ -43,7 +43,8 @@ int pfl_writer_finish(struct pfl_writer *writer, struct pfl_error *err);
 void pfl_writer_close(struct pfl_writer *writer);
 
 /* Copies the event's attr, ids and name, which may be NULL. The attr is written without the zeros
- * at its end that perf 6.1 does not know. Fails as encoding the attr does. */
+ * at its end that perf 6.1 does not know. Fails as encoding the attr does, or with PFL_INVALID if
+ * the samples so far could not be told from its own. */
 int pfl_writer_add_event(struct pfl_writer *writer, const struct pfl_event *event,
                          struct pfl_error *err);
 

@@ -97,6 +97,12 @@ static int catch_up(struct pfl_writer *writer, struct pfl_error *err)
     return writer->stage == WRITER_BEGUN ? frame(writer, writer->framing->catch_up, err) : 0;
 }
 
+static int fail_without_ids(struct pfl_error *err)
+{
+    return pfl_fail(err, PFL_INVALID,
+                    "the events need PFL_SAMPLE_IDENTIFIER, to tell their samples apart");
+}
+
 int pfl_writer_add_event(struct pfl_writer *writer, const struct pfl_event *event,
                          struct pfl_error *err)
 {
@@ -111,6 +117,10 @@ int pfl_writer_add_event(struct pfl_writer *writer, const struct pfl_event *even
     pfl_attr_layout(&wire, &attr, 0);
     if (wire.fault)
         return pfl_wire_error(&wire, "the attr", err);
+
+    size_t id_offset = writer->events.id_offset;
+    if (writer->has_samples && (!id_offset || pfl_sample_id_offset(&attr) != id_offset))
+        return fail_without_ids(err);
 
     struct pfl_array ids = pfl_ids_of(event);
     const char *name = event->name ? pfl_arena_string(&writer->events.arena, event->name) : "";
@@ -166,6 +176,7 @@ PFL_INLINE ptrdiff_t add_kernel_records(struct pfl_writer *writer, const uint8_t
          at += size) {
         if (pfl_header_load(at, false).type != PFL_RECORD_SAMPLE)
             continue;
+        writer->has_samples = true;
         uint64_t time = pfl_events_time(&writer->events, at, size, false, 0);
         if (time && time != UINT64_MAX)
             *times =
@@ -221,11 +232,10 @@ int pfl_writer_add_encoded(struct pfl_writer *writer, const void *bytes, size_t 
 static int check_sample(const struct pfl_writer *writer, const struct pfl_record *record,
                         struct pfl_error *err)
 {
+    if (!writer->events.list.count)
+        return pfl_fail(err, PFL_INVALID, "a sample cannot come before its event");
     if (!writer->events.only && !writer->events.id_offset)
-        return pfl_fail(err, PFL_INVALID, "%s",
-                        writer->events.list.count
-                            ? "the events need PFL_SAMPLE_IDENTIFIER, to tell their samples apart"
-                            : "a sample cannot come before its event");
+        return fail_without_ids(err);
     if (record->foreign && !pfl_all_zero(record->sample.raw.data, record->sample.raw.size))
         return pfl_fail(err, PFL_UNSUPPORTED, "the sample's RAW data is in foreign byte order");
     return 0;

@@ -48,7 +48,7 @@ struct pfl_writer {
     const struct pfl_framing *framing;
     enum writer_stage stage;
     size_t round_size;
-    bool has_finished_init;
+    bool has_finished_init, has_samples;
     struct pfl_buffer scratch;
 
     struct pfl_events events; /* each attr.size is what to write */

@@ -271,6 +271,20 @@ static void times_are_available_as_tsc_values(void **state)
     }
 }
 
+static void a_late_event_must_leave_the_samples_readable(void **state)
+{
+    (void)state;
+    struct output out = begin_form(0);
+    assert_int_equal(add_sample(&out, 1, 1), 0);
+    assert_int_equal(pfl_writer_add_event(out.writer, &(struct pfl_event){0}, NULL), PFL_INVALID);
+    add_event(&out, 2, "second");
+    finish(&out);
+    const struct pfl_record *record;
+    assert_int_equal(pfl_reader_next(out.reader, &record, NULL), 1);
+    assert_int_equal(pfl_reader_event_count(out.reader), 2);
+    end(&out);
+}
+
 static void mistakes_are_refused_and_do_no_harm(void **state)
 {
     (void)state;
@@ -320,6 +334,7 @@ int main(void)
         cmocka_unit_test(spans_are_copied_up_to_a_cut_record),
         cmocka_unit_test(a_pipe_names_events_that_overflow_their_feature),
         cmocka_unit_test(times_are_available_as_tsc_values),
+        cmocka_unit_test(a_late_event_must_leave_the_samples_readable),
         cmocka_unit_test(mistakes_are_refused_and_do_no_harm),
         cmocka_unit_test(a_failed_write_sticks),
     };
