@@ -39,8 +39,9 @@ SPEED_TARGETS: list[tuple[Job, dict[str, float | None]]] = [
     (FOLD_NO_INLINE, {"chains": 8, "stacks": 3, "build": 2, "tiny": 2}),
     (FOLD, {"stacks": 5, "chains": 2, "large": 2, "build": 2, "tiny": 2}),
     (FLAME, {"chains": NEAR_FOLD}),
+    # Not on "swapped": in a foreign pipe, perf takes each pid for the tid.
     (SCRIPT_NO_INLINE, {"chains": 10, "syscalls": 4, "stacks": 2, "build": 2, "tiny": 2,
-                        **IN_OTHER_FORMS}),
+                        "pipe": 2, "zstd": 2, "directory": 2}),
     (SCRIPT, {"stacks": 2}),
     (FIREFOX, {"chains": 3, "build": 2, "tiny": 2}),
     (PPROF, dict.fromkeys(["chains", "stacks", "build", "tiny"], NEAR_FOLD)),
