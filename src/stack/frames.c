@@ -27,7 +27,7 @@ static void add_chain(struct pfl_resolver *resolver, struct pfl_array chain, enu
             mode = mode_after(address);
             is_return_address = false;
         } else {
-            *frame++ = pfl_frame_of(resolver, mode, address, is_return_address);
+            pfl_frame_set(frame++, resolver, mode, address, is_return_address);
             is_return_address = true;
         }
     }

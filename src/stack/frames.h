@@ -29,8 +29,9 @@ PFL_INLINE enum pfl_cpumode mode_after(uint64_t marker)
     }
 }
 
-PFL_INLINE struct pfl_frame pfl_frame_of(struct pfl_resolver *resolver, enum pfl_cpumode mode,
-                                         uint64_t address, bool is_return_address)
+/* Field by field: a frame that is built elsewhere and then copied stalls the loads of the copy. */
+PFL_INLINE void pfl_frame_set(struct pfl_frame *frame, struct pfl_resolver *resolver,
+                              enum pfl_cpumode mode, uint64_t address, bool is_return_address)
 {
     const struct pfl_mapping *mapping =
         pfl_history_find(resolver->history, resolver->process, mode, address - is_return_address);
@@ -38,19 +39,23 @@ PFL_INLINE struct pfl_frame pfl_frame_of(struct pfl_resolver *resolver, enum pfl
     if (PFL_UNLIKELY(!mapping) && mode == PFL_CPUMODE_USER && !is_return_address &&
         mode_of(resolver->record) == PFL_CPUMODE_KERNEL)
         mapping = pfl_space_find(resolver->process->space_before_exec, address);
-    if (!mapping)
-        return (struct pfl_frame){.address = address,
-                                  .offset = address,
-                                  .mode = mode,
-                                  .is_return_address = is_return_address};
-    const struct pfl_module *module = mapping->module;
-    if (PFL_UNLIKELY(module->kind == PFL_MODULE_ANONYMOUS))
+    const struct pfl_module *module = mapping ? mapping->module : NULL;
+    frame->offset = mapping ? address - mapping->start + mapping->offset : address;
+    if (PFL_UNLIKELY(module && module->kind == PFL_MODULE_ANONYMOUS))
         module = pfl_jit_module(resolver, module, address - is_return_address);
-    return (struct pfl_frame){.address = address,
-                              .offset = address - mapping->start + mapping->offset,
-                              .module = module,
-                              .mode = mode,
-                              .is_return_address = is_return_address};
+    frame->address = address;
+    frame->module = module;
+    frame->mode = mode;
+    frame->is_return_address = is_return_address;
+    frame->room_to_grow[0] = 0;
+}
+
+PFL_INLINE struct pfl_frame pfl_frame_of(struct pfl_resolver *resolver, enum pfl_cpumode mode,
+                                         uint64_t address, bool is_return_address)
+{
+    struct pfl_frame frame;
+    pfl_frame_set(&frame, resolver, mode, address, is_return_address);
+    return frame;
 }
 
 PFL_INLINE struct pfl_frame pfl_sampled_frame(struct pfl_resolver *resolver)
