@@ -14,7 +14,8 @@ COMPARED = ["-G", "-F", "pid,tid,time,period,event,ip", "--ns"]
 def digest_of_samples(shell: Shell, command: Command) -> str:
     with tempfile.NamedTemporaryFile() as text:
         shell.run([*command, *COMPARED], stdout=text.fileno())
-        return shell.output(["sha256sum", text.name]).split()[0]
+        # Samples of one nanosecond may come in either order.
+        return shell.output(["sh", "-c", 'sort "$0" | sha256sum', text.name])
 
 
 def perf_digest(shell: Shell, perf: Peer, recording: Path) -> str:
