@@ -8,6 +8,10 @@ FUZZ_SECONDS = 600
 FUZZ_TARGETS =
 JOBS = $(shell nproc)
 
+ifneq ($(wildcard ../shared/corpus),)
+export PERFLENS_CORPUS ?= $(abspath ../shared/corpus)
+endif
+
 sources = $(shell find $(wildcard include src cli examples tests fuzz bench) -type f \( $1 \))
 C_FILES = $(call sources,-name '*.c')
 FORMATTED_FILES = $(call sources,-name '*.[ch]' -o -name '*.cpp' -o -name '*.cc' -o -name '*.hpp')
@@ -49,7 +53,8 @@ test: ## Run all tests; BUILD=build/NAME and CMAKE_FLAGS=... choose another conf
 	$(install_packages)
 	$(call configure,$(BUILD),-DPERFLENS_TESTS=ON)
 	$(call compile,$(BUILD))
-	scripts/run-tests $(BUILD)
+	scripts/run-unit-tests $(BUILD)
+	PERFLENS_BUILD=$(BUILD) scripts/pytest tests/cli
 
 test-install: package ## Test the package, builds from a clone, the completions and the ABI
 	$(install_packages)
@@ -75,7 +80,7 @@ test-faults: ## Fail calls as `make test` does, but from each distinct stack, un
 	$(install_packages)
 	$(call configure,build/sanitize,-DPERFLENS_TESTS=ON -DPERFLENS_SANITIZE=ON)
 	$(call compile,build/sanitize)
-	FAULT_DEPTH=60 PERFLENS_BUILD=build/sanitize /usr/bin/python3 -m pytest -ra tests/cli/test_faults.py
+	FAULT_DEPTH=60 PERFLENS_BUILD=build/sanitize scripts/pytest tests/cli/test_faults.py
 
 soak: ## Run the monitor for ten minutes, and check its memory, descriptors and counts
 	$(install_packages)

@@ -6,25 +6,27 @@ import shutil
 
 import pytest
 
+from machine import need
+
 webdriver = pytest.importorskip("selenium.webdriver", reason="Selenium is not installed")
 
 ROW_HEIGHT = 21
 Keys = webdriver.Keys
 
 
-def start_browser():
-    chromium, driver = shutil.which("chromium"), shutil.which("chromedriver")
-    if not chromium or not driver:
-        pytest.skip("Chromium or its driver is not installed")
+def start_browser(scratch):
+    """Chromium leaves files in its TMPDIR, which is `scratch`."""
+    need("chromium", "chromedriver")
     options = webdriver.ChromeOptions()
-    options.binary_location = chromium
+    options.binary_location = shutil.which("chromium")
     for flag in ["headless", "disable-gpu", "disable-quic", "no-first-run", "disable-sync",
                  "disable-background-networking", "disable-component-update",
                  "disable-dev-shm-usage", "window-size=1400,900",
                  *(["no-sandbox"] if os.geteuid() == 0 else [])]:
         options.add_argument(f"--{flag}")
     options.set_capability("goog:loggingPrefs", {"browser": "ALL", "performance": "ALL"})
-    return webdriver.Chrome(options=options, service=webdriver.chrome.service.Service(driver))
+    return webdriver.Chrome(options=options, service=webdriver.chrome.service.Service(
+        shutil.which("chromedriver"), env={**os.environ, "TMPDIR": str(scratch)}))
 
 
 class Page:

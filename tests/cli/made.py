@@ -1,9 +1,12 @@
-"""Small recordings, made without perf, for what cannot be brought about on purpose."""
+"""Small recordings of one usual event, as bytes. perf_data.py makes those of any events."""
 
 import struct
 
 KERNEL, USER, EXEC_OR_SYNTHESIZED = 1, 2, 1 << 13
 KERNEL_TEXT = 0xffffffff81000000
+PID = 0x7ffffff0  # Above any pid_max, so that no process and no file of its exists.
+KALLSYMS = "".join(f"{KERNEL_TEXT + at:x} T {name}\n"
+                   for at, name in [(0, "_text"), (16, "work"), (0x1000, "_etext")])
 # Features: a number and its content.
 OTHER_KERNEL = 4, struct.pack("<I64s", 64, b"3.2.0-other")
 DIRECTORY = 24, struct.pack("<Q", 1)

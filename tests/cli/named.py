@@ -1,9 +1,9 @@
 """Recordings whose stacks are given by name. A perf map supplies the names."""
 
 import made
+from jit_logs import CODE
+from made import PID
 
-CODE = 0x7f0000
-FIRST_PID = 0x7ffffff0  # Above any pid_max, so that no process and no file of its exists.
 HOSTILE_NAMES = [b"</script><img src=x>", b"<!--<script>", b'<&">]]>',
                  b"\x1b[31mred\x07", b"broken\xff\xfe", "\uffff\u2028".encode()]
 
@@ -12,7 +12,7 @@ def write_named(folder, samples, *records, name="perf.data"):
     """Each sample is (thread's name, time, period, function names from the root).
     Returns the arguments that read the recording."""
     (folder / "tmp").mkdir(exist_ok=True)
-    pid = FIRST_PID - 16 * len(list(folder.glob("*.data")))
+    pid = PID - 16 * len(list(folder.glob("*.data")))
     pids = {comm: pid + i for i, comm in enumerate(sorted({sample[0] for sample in samples}))}
     names = sorted({function for sample in samples for function in sample[3]})
     addresses = {function: CODE + 16 * i + 8 for i, function in enumerate(names)}

@@ -11,7 +11,7 @@ IP, TID, TIME, READ, CALLCHAIN, CPU, PERIOD, RAW, BRANCHES, REGISTERS, IDENTIFIE
     1, 2, 4, 0x10, 0x20, 0x80, 0x100, 0x400, 0x800, 0x1000, 0x10000)
 USUAL = IDENTIFIER | IP | TID | TIME | CPU | PERIOD
 SAMPLE_ID_ALL, DEFER_CALLCHAIN = 18, 38  # Bits of the flags.
-CONTEXT_KERNEL, CONTEXT_DEFERRED = 2**64 - 128, 2**64 - 640
+CONTEXT_KERNEL, CONTEXT_USER, CONTEXT_DEFERRED = 2**64 - 128, 2**64 - 512, 2**64 - 640
 
 
 @dataclass
@@ -65,6 +65,14 @@ class Made:
         return self.pack("IIQQQQQ16x", event.type, 64 + len(event.tail), event.config, 1,
                          event.sample_type, event.read_format, flags) + event.tail
 
+    def describe_tracepoint(self, text, strings=b""):
+        """Adds tracing data with this format, and these strings of the kernel."""
+        self.features[1] = (
+            b"\x17\x08Dtracing0.6\0" + self.pack("?BI", self.order == ">", 8, 4096)
+            + b"header_page\0" + bytes(8) + b"header_event\0" + bytes(8)
+            + self.pack("II5sIQ", 0, 1, b"test", 1, len(text)) + text
+            + self.pack("II", 0, len(strings)) + strings + bytes(8))
+
     def save(self, path, killed=False):
         ids = b"".join(self.pack("Q", event.id) for event in self.events)
         attrs = b"".join(self.attr(event) + self.pack("QQ", 104 + 8 * index, 8)
@@ -83,6 +91,19 @@ class Made:
         ending = b"" if killed else table + b"".join(features.values())
         path.write_bytes(header + ids + attrs + data + ending)
         return path
+
+
+def tracepoint_format(fields, print_format='""'):
+    """Of the config 9. A field is its declaration, offset, size and whether it is signed."""
+    lines = (f"\tfield:{name};\toffset:{offset};\tsize:{size};\tsigned:{signed};\n"
+             for name, offset, size, signed in fields)
+    return f"name: probe\nID: 9\nformat:\n{''.join(lines)}\nprint fmt: {print_format}\n".encode()
+
+
+def as_if_killed(path):
+    """The bytes of a finished file, without what only its end brings."""
+    data = path.read_bytes()
+    return data[:48] + bytes(8) + data[56:sum(struct.unpack_from("<QQ", data, 40))]
 
 
 def split_records(data, at=0, end=None):

@@ -1,11 +1,9 @@
-"""Running `perflens record` on tests/fixtures/live/phases.c, and reading the result."""
+"""Running `perflens record`, and reading the result."""
 
 import re
 from collections import Counter
 
-from support import BUILD, PERFLENS, perflens_json, run
-
-PHASES = BUILD / "tests/fixtures/live/phases"
+from support import PERFLENS, perflens_json, run
 
 
 def record(path, *arguments, prefix=(), program=PERFLENS, **options):

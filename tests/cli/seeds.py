@@ -12,12 +12,12 @@ import sys
 import tempfile
 from pathlib import Path
 
+import embedded as symbols
+import jit_logs
 import made
 import perf_data
-import test_embedded_format
-import test_jit
-import test_rewrite
-from perf_data import USUAL, Event, Made
+from histories import deferred, family, group
+from perf_data import CONTEXT_USER, USUAL, Event, Made
 from support import FIXTURES, ROOT, perflens, run
 
 SEPARATOR = b"\n--8<--\n"
@@ -46,15 +46,6 @@ def example_format(print_format):
     return fields + b"print fmt: " + print_format + b"\n"
 
 
-def tracing_data(order="<"):
-    text = example_format(b'"%s %s %pS", REC->address, __get_str(path), REC->address')
-    strings = b'0xffff0000abcd : "constant\\n"\n'
-    return (b"\x17\x08\x44tracing0.6\0" + struct.pack(order + "BBI", order == ">", 8, 4096) +
-            b"header_page\0" + bytes(8) + b"header_event\0" + bytes(8) +
-            struct.pack(order + "II5sIQ", 0, 1, b"test", 1, len(text)) + text +
-            struct.pack(order + "II", 0, len(strings)) + strings + bytes(8))
-
-
 def every_type(order):
     """A record of each type and each feature, whose bodies are too plain to be refused."""
     recording = Made(order=order)
@@ -74,7 +65,9 @@ def every_field(order):
 def traced(order):
     recording = Made(Event(1, 42, 2, USUAL | perf_data.RAW), order=order)
     recording.sample(1, rest=recording.pack("I", len(RAW)) + RAW)
-    recording.features[1] = tracing_data(order)
+    recording.describe_tracepoint(
+        example_format(b'"%s %s %pS", REC->address, __get_str(path), REC->address'),
+        strings=b'0xffff0000abcd : "constant\\n"\n')
     return recording
 
 
@@ -85,16 +78,16 @@ def switching():
                      Event(2, 3, sample_type=fields))
     for time in range(10, 50, 10):
         for id in 1, 2:
-            recording.sample(time, id=id, rest=recording.numbers(2**64 - 512, 0x1010, 0x1020))
+            recording.sample(time, id=id, rest=recording.numbers(CONTEXT_USER, 0x1010, 0x1020))
         recording.sideband(perf_data.SWITCH, b"", time + 1, misc=(1 + time % 20 // 5) << 13)
         recording.sideband(perf_data.SWITCH, b"", time + 5)
     return recording
 
 
 def recordings():
-    yield from [test_rewrite.group(), test_rewrite.deferred(), switching()]
+    yield from [group(), deferred(), switching()]
     for order in "<>":
-        yield test_rewrite.family(order=order)
+        yield family(order=order)
         yield from [every_type(order), every_field(order), traced(order)]
 
 
@@ -106,7 +99,7 @@ def records(_):
 
 def file(folder):
     path = folder / "perf.data"
-    yield test_embedded_format.VERSION_1.read_bytes()
+    yield symbols.VERSION_1.read_bytes()
     for recording in recordings():
         yield recording.save(path, killed=True).read_bytes()
         yield recording.save(path).read_bytes()
@@ -122,7 +115,7 @@ def tracing(_):
         if text.startswith(b'"'):
             yield parts(RAW, example_format(text))
     for order in "<>":
-        yield parts(RAW, b"", tracing_data(order))
+        yield parts(RAW, b"", traced(order).features[1])
 
 
 def filter(_):
@@ -202,32 +195,32 @@ def elf(folder):
 
 
 def embedded(folder):
-    body = test_embedded_format.body()
-    recording = bytearray(test_embedded_format.recording(folder, b"").read_bytes())
+    body = symbols.body()
+    recording = bytearray(symbols.recording(folder, b"").read_bytes())
     del recording[sum(struct.unpack_from("<QQ", recording, 40)):]
     recording[72:104] = bytes(32)
     yield parts(recording, body)
-    yield parts(recording, test_embedded_format.section(body))
+    yield parts(recording, symbols.section(body))
 
 
 def generated_code(*first):
-    code = test_jit.CODE
+    code = jit_logs.CODE
     return made.recording(made.mmap(1, code, b"//anon"), *first, made.fork(2, 1, 1500),
                           *(made.sample(1 + at // 32, 1000 + 50 * at, code + at, code + 20)
                             for at in (0, 15, 16, 32, 48)))
 
 
 def jitdump(_):
-    code = test_jit.CODE
+    code = jit_logs.CODE
     for order in "<>":
-        yield parts(generated_code(made.mmap(1, 0x1000, b"/jit-1.dump", 1000)), test_jit.jitdump(
-            test_jit.load(1000, code, b"first", 1), test_jit.load(1100, code + 8, b"_ZN1a1bEv", 2),
-            test_jit.move(1900, code + 8, code + 32, 2), order=order))
+        yield parts(generated_code(made.mmap(1, 0x1000, b"/jit-1.dump", 1000)), jit_logs.jitdump(
+            jit_logs.load(1000, code, b"first", 1), jit_logs.load(1100, code + 8, b"_ZN1a1bEv", 2),
+            jit_logs.move(1900, code + 8, code + 32, 2), order=order))
 
 
 def perf_map(_):
-    yield parts(generated_code(), test_jit.MAP.encode())
-    yield parts(generated_code(), ("\ufeff" + test_jit.MAP.replace("\n", "\r\n")).encode())
+    yield parts(generated_code(), jit_logs.MAP.encode())
+    yield parts(generated_code(), ("\ufeff" + jit_logs.MAP.replace("\n", "\r\n")).encode())
 
 
 def kernel_records():

@@ -1,17 +1,22 @@
-"""Running perflens, perf and compilers from tests."""
+"""Running perflens, perf, compilers and other programs from tests."""
 
-import functools
 import json
 import os
-import shutil
+import signal
 import subprocess
+import time
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ.get("PERFLENS_BUILD", ROOT / "build")).resolve()
 PERFLENS = BUILD / "perflens"
-CORPUS = Path(os.environ.get("PERFLENS_CORPUS", ROOT.parent / "shared/corpus"))
 FIXTURES = ROOT / "tests/fixtures"
+PHASES, SEEKER, SUBJECT = (BUILD / "tests/fixtures/live" / name
+                           for name in ["phases", "seeker", "subject"])
+CORPUS = Path(os.environ.get("PERFLENS_CORPUS", os.devnull))
+CORPUS_FIGURES = (json.loads((CORPUS / "expected.json").read_text())
+                  if "PERFLENS_CORPUS" in os.environ else {})
 
 
 def run(*command, status=0, **options):
@@ -21,6 +26,37 @@ def run(*command, status=0, **options):
     result = subprocess.run([str(word) for word in command], **options)
     assert status in (None, result.returncode), f"status {result.returncode}: {result.stderr}"
     return result
+
+
+def succeeds(*command, **options):
+    return run(*command, status=None, **options).returncode == 0
+
+
+@contextmanager
+def started(*command, **options):
+    """With pipes, and in a process group of its own, which is killed at the end."""
+    with subprocess.Popen([str(word) for word in command], stdin=subprocess.PIPE, text=True,
+                          stdout=subprocess.PIPE, start_new_session=True, **options) as process:
+        try:
+            yield process
+        finally:
+            with suppress(ProcessLookupError):
+                os.killpg(process.pid, signal.SIGKILL)
+
+
+@contextmanager
+def ready(*command, **options):
+    """Started, from its word "ready" on."""
+    with started(*command, **options) as process:
+        assert process.stdout.readline() == "ready\n"
+        yield process
+
+
+def wait_until(condition):
+    deadline = time.monotonic() + 60
+    while not condition():
+        assert time.monotonic() < deadline, "it never happened"
+        time.sleep(0.01)
 
 
 def perflens(*arguments, **options):
@@ -46,24 +82,6 @@ def parse_folded(text):
 
 def fold(*arguments, **options):
     return parse_folded(perflens("fold", "--weight", "samples", *arguments, **options).stdout)
-
-
-def perf_record_command():
-    paranoia = int(Path("/proc/sys/kernel/perf_event_paranoid").read_text())
-    may_see_kernel = os.geteuid() == 0 or paranoia < 2
-    return ["perf", "record", "--no-bpf-event", *([] if may_see_kernel else ["--user-callchains"])]
-
-
-@functools.cache
-def can_record():
-    return bool(shutil.which("perf")) and run(
-        *perf_record_command(), "-e", "cpu-clock:u", "-o", os.devnull, "true",
-        status=None).returncode == 0
-
-
-def perf_record(output, *arguments, **options):
-    run(*perf_record_command(), "-o", output, *arguments, **options)
-    return output
 
 
 def compile_program(source, output, *flags, compiler="cc"):

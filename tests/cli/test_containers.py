@@ -4,13 +4,13 @@ import contextlib
 import os
 import re
 import shutil
-import subprocess
-import time
 from pathlib import Path
 
 import pytest
 
-from support import FIXTURES, PERFLENS, compile_program, parse_folded, perf_record, perflens, run
+from perf_tool import perf_record
+from support import (FIXTURES, PERFLENS, compile_program, parse_folded, perflens, run, started,
+                     succeeds, wait_until)
 
 pytestmark = pytest.mark.usefixtures("needs_perf")
 
@@ -27,20 +27,16 @@ def programs(tmp_path):
 @pytest.fixture
 def contained(programs):
     """A command that runs the inside program at the path of the outside one."""
-    if run("unshare", "-rm", "mount", "--bind", *programs, status=None).returncode:
+    if not succeeds("unshare", "-rm", "mount", "--bind", *programs):
         pytest.skip("mount namespaces are not allowed")
     return ["unshare", "-rm", "sh", "-c", 'mount --bind "$0" "$1" && exec "$1" "$2"', *programs]
 
 
 @contextlib.contextmanager
 def running(*command, program):
-    with subprocess.Popen(command) as process:
-        try:
-            while not os.path.samefile(f"/proc/{process.pid}/exe", program):
-                time.sleep(0.005)
-            yield process.pid
-        finally:
-            process.kill()
+    with started(*command) as process:
+        wait_until(lambda: os.path.samefile(f"/proc/{process.pid}/exe", program))
+        yield process.pid
 
 
 def record(folder, *arguments):
@@ -74,7 +70,7 @@ def test_inodes_count_on_overlayfs_too(programs, tmp_path, ids, step, names):
         (tmp_path / name).mkdir()
     shutil.copy(programs[1], tmp_path / "lower")
     mount = "mount -t overlay -o lowerdir=lower,upperdir=upper,workdir=work none merged"
-    if os.geteuid() or run("unshare", "-m", *mount.split(), cwd=tmp_path, status=None).returncode:
+    if os.geteuid() or not succeeds("unshare", "-m", *mount.split(), cwd=tmp_path):
         pytest.skip("overlayfs cannot be mounted")
     script = f"""{mount} &&
         perf record --no-bpf-event -e cpu-clock:u {ids} -o perf.data \\
@@ -115,7 +111,6 @@ def test_a_deleted_library_is_named_while_it_is_mapped(tmp_path):
                               "-fPIC", "-DNAME=library_work")
     program = compile_program(library, tmp_path / "program")
     with running(program, "60000", program=program) as pid:
-        while "libspin" not in Path(f"/proc/{pid}/maps").read_text():
-            time.sleep(0.005)
+        wait_until(lambda: "libspin" in Path(f"/proc/{pid}/maps").read_text())
         library.unlink()
         assert work_names(record(tmp_path, "-p", pid, "sleep", "0.1")) == {"library_work"}

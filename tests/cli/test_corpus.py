@@ -7,16 +7,14 @@ from collections import Counter
 
 import pytest
 
-from support import CORPUS, dump, fold, perflens, perflens_json
+from support import CORPUS, CORPUS_FIGURES, dump, fold, perflens, perflens_json
 
-FIGURES = CORPUS / "expected.json"
-EXPECTED = json.loads(FIGURES.read_text()) if FIGURES.exists() else {}
 PERF_OWN_TYPES = re.compile(
     r"HEADER_|FINISHED_|ID_INDEX|AUXTRACE|THREAD_MAP|CPU_MAP|STAT|EVENT_UPDATE|TIME_CONV|BPF_META")
 
 
 def with_companion(suffix):
-    return [name for name in EXPECTED if (CORPUS / (name + suffix)).exists()] or ["none"]
+    return [name for name in CORPUS_FIGURES if (CORPUS / (name + suffix)).exists()]
 
 
 def kernel_types(counts):
@@ -32,9 +30,9 @@ def sums(samples):
     return {key: total % 2**64 for key, total in totals.items()}
 
 
-@pytest.mark.parametrize("name", EXPECTED or ["none"])
+@pytest.mark.parametrize("name", CORPUS_FIGURES)
 def test_figures(corpus, name):
-    expected = EXPECTED[name]
+    expected = CORPUS_FIGURES[name]
     records = dump(corpus / name, status=expected["status"])
     assert kernel_types(Counter(record["type"] for record in records)) == expected["records"]
     assert sums([record for record in records if record["type"] == "SAMPLE"]) == expected["sums"]

@@ -9,20 +9,15 @@ import resource
 import shutil
 import subprocess
 import sys
-import time
+import tempfile
 
 import pytest
 
-from support import FIXTURES, run
+from machine import need
+from support import FIXTURES, run, started, succeeds, wait_until
 from symbolizing import agree, build_id, code_places, llvm_frames, our_frames, sections
 
 SOURCES = FIXTURES / "binary"
-
-
-def need(*tools):
-    for tool in tools:
-        if not shutil.which(tool):
-            pytest.skip(f"{tool} is not installed")
 
 
 @pytest.fixture(scope="module")
@@ -95,7 +90,7 @@ def test_frames_are_those_of_llvm_symbolizer(build, command):
 def test_rust(tmp_path):
     # rustup finds its toolchains in the real home.
     environment = {"RUSTUP_HOME": f"{pwd.getpwuid(os.getuid()).pw_dir}/.rustup", **os.environ}
-    if not shutil.which("rustc") or run("rustc", "-V", env=environment, status=None).returncode:
+    if not shutil.which("rustc") or not succeeds("rustc", "-V", env=environment):
         pytest.skip("rustc is not installed")
     run("rustc", "-O", "-g", "-Csymbol-mangling-version=v0", SOURCES / "inlines.rs", "-o",
         tmp_path / "program", env=environment)
@@ -137,7 +132,7 @@ def test_units_with_and_without_aranges(build, plain, program, tmp_path):
 
 @pytest.mark.parametrize("method", ["zlib", "zlib-gnu", "zstd"])
 def test_compressed_sections(program, plain, method):
-    if run("objcopy", f"--compress-debug-sections={method}", program, status=None).returncode:
+    if not succeeds("objcopy", f"--compress-debug-sections={method}", program):
         pytest.skip(f"objcopy lacks {method}")
     assert os.path.getsize(program) < os.path.getsize(plain)
     assert_same_frames(program, plain)
@@ -239,30 +234,20 @@ def debuginfod(plain, tmp_path):
     """Serves the plain program, and gives the words that run a client. The server listens on every
     interface, so it gets a network of its own."""
     need("debuginfod", "unshare", "nsenter")
-    if run("unshare", "-rn", "true", status=None).returncode:
+    if not succeeds("unshare", "-rn", "true"):
         pytest.skip("network namespaces are not allowed")
     (tmp_path / "served").mkdir()
     shutil.copy(plain, tmp_path / "served")
-    with subprocess.Popen(["unshare", "-rn", sys.executable, "-c", WITH_LOOPBACK, "debuginfod",
-                           "-p", "8002", "-d", ":memory:", "-F", tmp_path / "served"],
-                          stderr=subprocess.DEVNULL, stdout=subprocess.DEVNULL) as server:
-        def client(cache):
+    with started("unshare", "-rn", sys.executable, "-c", WITH_LOOPBACK, "debuginfod", "-p", 8002,
+                 "-d", ":memory:", "-F", tmp_path / "served", stderr=subprocess.DEVNULL) as server:
+        def client():
+            """A client remembers a miss, so each has its own cache."""
             return ["nsenter", "-U", "-n", "--preserve-credentials", "-t", server.pid, "env",
                     "DEBUGINFOD_URLS=http://127.0.0.1:8002", "no_proxy=127.0.0.1",
-                    f"DEBUGINFOD_CACHE_PATH={tmp_path / cache}"]
-        try:
-            while server.poll() is None and not os.path.samefile(f"/proc/{server.pid}/exe",
-                                                                 shutil.which("debuginfod")):
-                time.sleep(0.01)
-            # A client remembers a miss, so each try has its own cache.
-            for attempt in range(400):
-                if not run(*client(f"try{attempt}"), "debuginfod-find", "debuginfo",
-                           build_id(plain), status=None).returncode:
-                    break
-                time.sleep(0.05)
-            yield client("cache")
-        finally:
-            server.kill()
+                    f"DEBUGINFOD_CACHE_PATH={tempfile.mkdtemp(dir=tmp_path)}"]
+        wait_until(lambda: os.path.samefile(f"/proc/{server.pid}/exe", shutil.which("debuginfod")))
+        wait_until(lambda: succeeds(*client(), "debuginfod-find", "debuginfo", build_id(plain)))
+        yield client()
 
 
 def test_debuginfod(program, plain, tmp_path, debuginfod):
@@ -306,8 +291,7 @@ def test_plt_stubs(calls, tmp_path, linker, target, flags):
     command = f"ld.{linker}" if linker in ["lld", "mold"] else f"{target}-linux-gnu-ld.{linker}"
     need(command, "llvm-objdump")
     library = tmp_path / "calls.so"
-    if run(command, "-shared", *flags.split(), calls(target), "-o", library,
-           status=None).returncode:
+    if not succeeds(command, "-shared", *flags.split(), calls(target), "-o", library):
         pytest.skip(f"{command} lacks {flags}")
 
     # The order of the calls tells which stub is whose.

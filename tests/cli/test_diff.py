@@ -9,7 +9,8 @@ import pytest
 
 import perf_data
 from named import HOSTILE_NAMES, write_folded, write_named
-from support import compile_program, perf_record, perflens, perflens_json
+from perf_tool import perf_record
+from support import compile_program, perflens, perflens_json
 
 BASE = {"main;parse": 4000, "main;solve": 5000, "main;print": 1000}
 PROGRAM = """

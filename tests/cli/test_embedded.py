@@ -12,11 +12,13 @@ from types import SimpleNamespace
 import pytest
 
 import made
-from counting import tracefs_or_skip
-from perf_data import features_of
-from support import (FIXTURES, compile_program, dump, fold, parse_folded, perf_record, perflens,
-                     perflens_json, run)
-from test_jit import CODE, MAP, PID, jitdump, load, move, write_recording
+from jit_logs import CODE, MAP, jitdump, load, move, write_recording
+from machine import need
+from made import PID
+from perf_data import as_if_killed, features_of
+from perf_tool import perf_record
+from support import (FIXTURES, compile_program, dump, fold, parse_folded, perflens, perflens_json,
+                     run, succeeds)
 
 SECRET = b"the-secret-on-the-stack"
 COMMANDS = [["fold"], ["fold", "--no-inline"], ["report", "--children"],
@@ -45,7 +47,7 @@ def nowhere(tmp_path):
 
 
 @pytest.fixture(scope="module")
-def carrier(needs_perf, tmp_path_factory):
+def carrier(needs_perf, tmp_path_factory, request):
     if platform.machine() != "x86_64":
         pytest.skip("the program generates x86-64 code")
     folder = tmp_path_factory.mktemp("carrier")
@@ -54,8 +56,8 @@ def carrier(needs_perf, tmp_path_factory):
     plain = perf_record(folder / "perf.data", "-e", "cpu-clock", "-F", "2000", "--call-graph",
                         "dwarf,16384", "--no-buildid-cache", program, input=SECRET.decode())
     pid = dump("--type", "sample", plain)[0]["pid"]
-    yield SimpleNamespace(program=program, plain=plain, embedded=embed(plain), pid=pid)
-    Path(f"/tmp/perf-{pid}.map").unlink()
+    request.addfinalizer(Path(f"/tmp/perf-{pid}.map").unlink)
+    return SimpleNamespace(program=program, plain=plain, embedded=embed(plain))
 
 
 @pytest.mark.parametrize("command", COMMANDS, ids=" ".join)
@@ -100,10 +102,7 @@ def test_without_the_section_the_stacks_still_end_rightly(carrier, tmp_path, opt
 
 
 def test_a_killed_recording_keeps_its_cuts(carrier, tmp_path):
-    data = bytearray(carrier.embedded.read_bytes())
-    start, size = (int.from_bytes(data[at:at + 8], "little") for at in (40, 48))
-    data[48:56] = bytes(8)
-    (tmp_path / "killed.data").write_bytes(data[:start + size])
+    (tmp_path / "killed.data").write_bytes(as_if_killed(carrier.embedded))
     result = perflens("fold", tmp_path / "killed.data", status=3)
     assert "[truncated];beyond_the_copy" in result.stdout
     assert "beyond the stack copy" in result.stderr
@@ -132,8 +131,7 @@ def test_hotspot_shows_the_user_frames(carrier):
 
 
 def test_samply_shows_the_user_frames(carrier, tmp_path):
-    if not shutil.which("samply"):
-        pytest.skip("samply is not installed")
+    need("samply")
     run("samply", "import", "-s", "-o", tmp_path / "profile.json", carrier.embedded)
     threads = json.loads((tmp_path / "profile.json").read_text())["threads"]
     count = sum(fold(carrier.embedded).values())
@@ -172,7 +170,7 @@ def test_a_place_that_the_section_lacks_is_sought(carrier, nowhere, tmp_path):
 def test_a_live_container_is_named_after_it_has_gone(carrier, nowhere, tmp_path):
     """Its program and its perf map are in a /tmp of its own, and it has another pid there."""
     container = ["unshare", "--mount", "--pid", "--fork", "sh", "-c"]
-    if run(*container, "mount -t tmpfs none /tmp", status=None).returncode:
+    if not succeeds(*container, "mount -t tmpfs none /tmp"):
         pytest.skip("namespaces cannot be made")
     with open(carrier.program) as program:
         perflens("record", "-o", tmp_path / "live.data", "--", *container,
@@ -211,8 +209,8 @@ def test_a_refused_jit_log_keeps_its_reason(tmp_path, nowhere):
     assert answer("fold", *nowhere, embed(recording)) == answer("fold", recording)
 
 
-def test_kernel_names_and_those_that_a_tracepoint_prints(needs_perf, tmp_path, nowhere):
-    run(*tracefs_or_skip(), *"perf record --no-bpf-event -o perf.data -g -e kmem:kmalloc".split(),
+def test_kernel_names_and_those_that_a_tracepoint_prints(needs_perf, tracefs, tmp_path, nowhere):
+    run(*tracefs, *"perf record --no-bpf-event -o perf.data -g -e kmem:kmalloc".split(),
         "true", cwd=tmp_path)
     text, _ = expected = answer("script", tmp_path / "perf.data")
     assert re.search(rb"call_site=[a-z_]+\+0x", text)

@@ -1,59 +1,14 @@
-"""The stored form of self-contained recordings, written here from docs/embedded-symbols.md."""
-
-import struct
+"""The stored form of self-contained recordings."""
 
 import pytest
 
-from perf_data import CALLCHAIN, SAMPLE_ID_ALL, USUAL, Event, Made, features_of
-from support import FIXTURES, fold, perflens, perflens_json
+from embedded import STRINGS, TABLES, VERSION_1, body, number, recording, section
+from perf_data import CALLCHAIN, CONTEXT_USER, SAMPLE_ID_ALL, USUAL, Event, Made, features_of
+from support import fold, perflens, perflens_json
 
-VERSION_1 = FIXTURES / "embedded/version-1.data"
 EXCLUDE_CALLCHAIN_USER = 22
-USER, CODE, PID = 2**64 - 512, 0x7000, 0x7ffffff0
-
-STRINGS = ["/gone/app", "", "_ZN2ns1fEv", "tiny", "app.c", "old", "new", "V1"]
-TABLES = {
-    "modules": [[0, 1, 2, 0, 0, 0, 0, 0, 0, 0, 0, 2]],
-    "places": [[0x10, 3, 0, 0x8, 2], [0x20, 4, 8, 0x20, 0]],
-    "frames": [[3, 5, 7, 0], [4, 5, 3, 1]],
-    "jits": [[PID, 0, 0, 0, 0, 2]],
-    "codes": [[0, CODE, 16, 6], [50, CODE, 16, 7]],
-}
 NAMED = {("app", "ns::f", "tiny"): 1, ("app", "tiny"): 1, ("app", "old"): 1, ("app", "new"): 1}
 UNNAMED = {("app", "[app]"): 2, ("app", "[anon]"): 2}
-
-
-def number(value):
-    return bytes([value]) if value < 128 else bytes([value & 127 | 128]) + number(value >> 7)
-
-
-def table(rows):
-    cells = [cell - above for column in zip(*rows) for above, cell in zip((0, *column), column)]
-    return number(len(rows[0])) + number(len(rows)) + b"".join(
-        number(cell << 1 ^ cell >> 63) for cell in cells)
-
-
-def body(strings=STRINGS, **changes):
-    return number(len(strings)) + b"".join(text.encode() + b"\0" for text in strings) + b"".join(
-        table(rows) for rows in {**TABLES, **changes}.values())
-
-
-def section(content, size=None):
-    """The zstd frame has one raw block."""
-    packed = struct.pack("<IBI", 0xfd2fb528, 0xa0, len(content)) + (
-        len(content) << 3 | 1).to_bytes(3, "little") + content
-    return b"PFLNAMES\1" + number(size or len(content)) + number(len(packed)) + packed
-
-
-def recording(folder, feature, order="<"):
-    made = Made(order=order)
-    made.comm(0, PID, "app")
-    made.mmap(0, PID, 0x1000, "/gone/app")
-    made.mmap(0, PID, CODE, "//anon")
-    for time, ip in [(10, 0x1010), (20, 0x1020), (30, CODE), (60, CODE)]:
-        made.sample(time, PID, ip)
-    made.features[200] = feature
-    return made.save(folder / "perf.data")
 
 
 def test_the_stored_file_of_version_1_reads_as_it_always_did():
@@ -141,7 +96,7 @@ def chain_recording(folder, chain, *flags):
     made = Made(Event(1, sample_type=USUAL | CALLCHAIN, flags=(SAMPLE_ID_ALL, *flags)))
     made.comm(0, 1, "app")
     made.mmap(0, 1, 0x1000, "/gone/app")
-    made.sample(1, rest=made.numbers(USER, *chain))
+    made.sample(1, rest=made.numbers(CONTEXT_USER, *chain))
     return made.save(folder / "perf.data")
 
 

@@ -15,7 +15,7 @@ import pytest
 from exports import Firefox, Pprof, all_weights, entries, export, row_weights, rows
 from made import (EXEC_OR_SYNTHESIZED, KERNEL_TEXT, comm, exit_of, fork, kernel, lost, mmap,
                   recording, sample)
-from perf_data import RAW, READ, USUAL, Event, Made
+from perf_data import RAW, READ, USUAL, Event, Made, tracepoint_format
 from support import perflens, perflens_json
 
 FORMATS = ["pprof", "firefox", "jsonl"]
@@ -29,14 +29,6 @@ WEIGHTS = {("cpu-clock", "[a]+0x7010", "[b]+0x10", "0x9000"): 10, ("cpu-clock", 
 # CLOCK_DATA: the monotonic clock's first second is the last nanosecond of 2023.
 NEW_YEAR = 1704067200 * SECOND
 CLOCK = 29, struct.pack("<IIQQ", 1, 1, NEW_YEAR - 1, SECOND)
-
-
-@pytest.fixture
-def write(tmp_path):
-    def write(content, name="perf.data"):
-        (tmp_path / name).write_bytes(content)
-        return tmp_path / name
-    return write
 
 
 @pytest.fixture
@@ -135,21 +127,12 @@ def test_events_of_one_name_stay_apart_in_a_merge(tmp_path):
     assert [event["period"] for event in perflens_json("report", path, path)["events"]] == [10, 14]
 
 
-def tracing_data(made, fields):
-    text = "name: probe\nID: 9\nformat:\n" + "".join(
-        f"\tfield:{name};\toffset:{offset};\tsize:{size};\tsigned:{signed};\n"
-        for name, offset, size, signed in fields) + '\nprint fmt: ""\n'
-    return (b"\x17\x08Dtracing0.6\0" + made.pack("?BI", made.order == ">", 8, 4096)
-            + b"header_page\0" + bytes(8) + b"header_event\0" + bytes(8) + made.pack("II", 0, 1)
-            + b"made\0" + made.pack("IQ", 1, len(text)) + text.encode() + bytes(16))
-
-
 @pytest.mark.parametrize("order", "<>")
 def test_tracepoint_fields(tmp_path, order):
     made = Made(Event(1), Event(2, type=2, config=9, sample_type=USUAL | RAW), order=order)
-    made.features[1] = tracing_data(made, [
+    made.describe_tracepoint(tracepoint_format([
         ("unsigned short common_type", 0, 2, 0), ("short type", 2, 2, 1), ("u64 cause", 4, 8, 0),
-        ("char name[8]", 12, 8, 0), ("u32 pair[2]", 20, 8, 0)])
+        ("char name[8]", 12, 8, 0), ("u32 pair[2]", 20, 8, 0)]))
     for index in range(300):
         made.sample(1 + index * MS)
         made.sample(1 + index * MS, id=2,

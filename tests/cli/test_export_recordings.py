@@ -2,13 +2,15 @@
 
 import json
 import re
-import shutil
 from collections import Counter
 
 import pytest
 
 from exports import Firefox, Pprof, all_weights, entries, export, row_weights, rows
-from support import FIXTURES, compile_program, fold, perf_record, perflens_json, run
+from machine import need
+from perf_tool import perf_record
+from support import FIXTURES, compile_program, fold, perflens_json, run
+from symbolizing import build_id
 
 SOURCE = FIXTURES / "export/nested.c"
 CLOCK = "cpu-clock/period=200000/u"
@@ -48,9 +50,8 @@ def by_event(weights):
     return totals
 
 
-def build_id(recording):
-    notes = run("readelf", "-n", recording.parent / "nested").stdout
-    return re.search(r"Build ID: (\w+)", notes)[1]
+def program_id(recording):
+    return build_id(recording.parent / "nested")
 
 
 def test_totals_are_those_of_report(recorded):
@@ -74,7 +75,7 @@ def test_inlines_and_lines(recorded):
     assert pprof.text[pprof.functions[location.line[0].function_id].filename] == str(SOURCE)
     main = pprof.message.mapping[0]
     assert main.id == location.mapping_id and main.has_inline_frames
-    assert pprof.text[main.build_id] == build_id(recorded)
+    assert pprof.text[main.build_id] == program_id(recorded)
 
     firefox = Firefox(recorded)
     stacks = (list(firefox.frames(stack)) for stack in range(len(firefox.tables["stackTable"])))
@@ -83,7 +84,7 @@ def test_inlines_and_lines(recorded):
         (1, 17), (0, 23), (0, 34)]
     symbol = firefox.tables["nativeSymbols"][frames[0]["nativeSymbol"]]
     assert firefox.text[symbol["name"]] == "outer"
-    assert firefox.libs[symbol["libIndex"]]["codeId"] == build_id(recorded)
+    assert firefox.libs[symbol["libIndex"]]["codeId"] == program_id(recorded)
 
     row = next(row for row in rows(recorded) if row["frames"][0] == "inner")
     assert (row["symbol"], row["file"]) == ("outer", str(SOURCE)) and row["line"] in (11, 12)
@@ -108,12 +109,12 @@ def test_recordings_merge_by_name_and_keep_builds_apart(recorded, rebuilt):
     assert {pprof.labels(sample)["host"] for sample in pprof.message.sample} == hosts.keys()
     assert sorted(pprof.text[mapping.build_id] for mapping in pprof.mappings.values()
                   if pprof.text[mapping.filename].endswith("/nested")) == sorted(
-        [build_id(recorded), build_id(rebuilt)])
+        [program_id(recorded), program_id(rebuilt)])
     assert [pprof.text[function.name] for function in pprof.functions.values()].count("outer") == 1
 
 
-@pytest.mark.skipif(not shutil.which("go"), reason="go is not installed")
 def test_go_tool_pprof(recorded, tmp_path):
+    need("go")
     export("pprof", recorded, "-o", tmp_path / "profile.pb.gz")
     tops = {event: run("go", "tool", "pprof", "-top", "-unit=ns" if event == CLOCK else "-flat",
                        f"-sample_index={event}", tmp_path / "profile.pb.gz").stdout
@@ -123,8 +124,8 @@ def test_go_tool_pprof(recorded, tmp_path):
     assert "inner (inline)" in tops[CLOCK]
 
 
-@pytest.mark.skipif(not shutil.which("duckdb"), reason="duckdb is not installed")
 def test_duckdb(recorded, rebuilt, tmp_path):
+    need("duckdb")
     export("jsonl", recorded, rebuilt, "-o", tmp_path / "rows.jsonl.gz")
     result = run("duckdb", "-json", "-c", "SELECT event, sum(weight)::BIGINT AS period "
                  "FROM 'rows.jsonl.gz' GROUP BY event", cwd=tmp_path)
@@ -132,8 +133,8 @@ def test_duckdb(recorded, rebuilt, tmp_path):
             for row in json.loads(result.stdout)} == reported(recorded, rebuilt)
 
 
-@pytest.mark.skipif(not shutil.which("samply"), reason="samply is not installed")
 def test_beside_samply(rebuilt, tmp_path):
+    need("samply")
     run("samply", "import", "-s", "-o", tmp_path / "samply.json", rebuilt)
     theirs, ours = json.loads((tmp_path / "samply.json").read_text()), Firefox(rebuilt)
     [their_thread] = [thread for thread in theirs["threads"] if thread["samples"]["length"]]

@@ -6,12 +6,11 @@ import struct
 
 import pytest
 
-import perf_data as made
-from perf_data import Event, Made, records_of, split_records
+from histories import TRACE, with_aux_trace
+from perf_data import (AUXTRACE, CPU, HEADER_ATTR, IDENTIFIER, SAMPLE, TID, TIME, Made, features_of,
+                       records_of, split_records)
 from support import perflens
 
-PSB, PSBEND, TSC_PACKET = b"\x02\x82" * 8, b"\x02\x23", b"\x19" + bytes(range(1, 8))
-TRACE = PSB + TSC_PACKET + PSBEND + bytes(6)
 END_OF_STREAM = -7
 
 # As libipt reads them: the bytes before the name or the trailer, and whether there is a name.
@@ -42,7 +41,7 @@ def count_packets(path):
 
 def read_sideband(path, sample_type):
     """The type, time and CPU of each record, which must end exactly with its trailer."""
-    assert sample_type == made.TID | made.TIME | made.CPU | made.IDENTIFIER
+    assert sample_type == TID | TIME | CPU | IDENTIFIER
     records = []
     for _, type, record in split_records(path.read_bytes()):
         size, has_name = BODIES[type]
@@ -57,29 +56,10 @@ def extract(source, folder, status=0):
     return dict(zip(words[::2], words[1::2]))
 
 
-def traced(per_cpu=True, order="<"):
-    """The second event's records have no CPU."""
-    recording = Made(Event(1, config=3 << 14, type=8), Event(2, sample_type=made.USUAL - made.CPU),
-                     order=order)
-    values = [8, 10, 642, 2**64 - 5, 1, 0, 0, 0, 0, per_cpu, 0, 15 << 14, 100, 2, 0, 12]
-    recording.add(made.AUXTRACE_INFO, recording.pack("I4x16Q", 1, *values))
-    recording.features[9] = recording.pack("I", 24) + b"GenuineIntel,6,142,10\0\0\0"
-    # perf leaves room behind the names of what it makes up.
-    recording.sideband(made.COMM, recording.pack("II", 5, 5) + b"old" + bytes(20), 0, pid=0)
-    recording.sideband(made.SWITCH, b"", 30, pid=5, cpu=1)
-    recording.sideband(made.SWITCH, b"", 20, pid=5, cpu=1)
-    recording.add(made.SWITCH, recording.pack("IIQQ", 5, 5, 40, 2))
-    recording.sample(50)
-    for offset in 0, len(TRACE), 1000:
-        header = recording.pack("QQQIIi4x", len(TRACE), offset, 0, 0, 5, 1 if per_cpu else -1)
-        recording.add(made.AUXTRACE, header, payload=TRACE)
-    return recording
-
-
 @pytest.mark.parametrize("order", "<>")
 def test_trace_of_a_cpu(tmp_path, order):
     folder = tmp_path / "out"
-    options = extract(traced(order=order).save(tmp_path / "made"), folder)
+    options = extract(with_aux_trace(order=order).save(tmp_path / "made"), folder)
     assert options == {
         "--pevent:sample-type": "0x10086", "--pevent:time-shift": "10", "--pevent:time-mult": "642",
         "--pevent:time-zero": str(2**64 - 5), "--cpu": "6/142/10", "--mtc-freq": "3",
@@ -93,7 +73,7 @@ def test_trace_of_a_cpu(tmp_path, order):
 
 
 def test_trace_of_a_thread_from_a_killed_recording(tmp_path):
-    extract(traced(per_cpu=False).save(tmp_path / "made", killed=True), tmp_path, status=3)
+    extract(with_aux_trace(per_cpu=False).save(tmp_path / "made", killed=True), tmp_path, status=3)
     assert (tmp_path / "aux-thread5.bin").read_bytes() == TRACE * 2
     assert len(read_sideband(tmp_path / "sideband-thread5.pevent", 0x10086)) == 3
 
@@ -103,7 +83,7 @@ def test_failure_leaves_nothing(tmp_path):
     plain.comm(1, 1, "untraced")
     result = perflens("extract", "-o", tmp_path / "out", plain.save(tmp_path / "made"), status=1)
     assert "no AUX trace" in result.stderr
-    source = traced().save(tmp_path / "aux-cpu1.bin")
+    source = with_aux_trace().save(tmp_path / "aux-cpu1.bin")
     assert "aux-cpu1.bin" in perflens("extract", "-o", tmp_path, source, status=1).stderr
     assert sorted(file.name for file in tmp_path.iterdir()) == ["aux-cpu1.bin", "made"]
 
@@ -111,9 +91,9 @@ def test_failure_leaves_nothing(tmp_path):
 @pytest.mark.parametrize("form", [[], ["-z"], ["--cpu", "0"]], ids=" ".join)
 def test_rewriting_keeps_traces_and_their_index(tmp_path, form):
     output = tmp_path / "rewritten"
-    perflens("rewrite", "-o", output, *form, traced().save(tmp_path / "made"))
-    places = [(at, 48) for at, type, _ in records_of(output) if type == made.AUXTRACE]
-    assert made.features_of(output)[18] == struct.pack("<7Q", 3, *sum(places, ()))
+    perflens("rewrite", "-o", output, *form, with_aux_trace().save(tmp_path / "made"))
+    places = [(at, 48) for at, type, _ in records_of(output) if type == AUXTRACE]
+    assert features_of(output)[18] == struct.pack("<7Q", 3, *sum(places, ()))
     extract(output, tmp_path / "out")
     assert len(read_sideband(tmp_path / "out/sideband-cpu1.pevent", 0x10086)) == 2
 
@@ -124,6 +104,6 @@ def test_real_traces(corpus, tmp_path, name):
     sample_type = int(extract(source, tmp_path)["--pevent:sample-type"], 16)
     sideband = [record for file in tmp_path.glob("*.pevent")
                 for record in read_sideband(file, sample_type)]
-    types = [type for _, type, _ in records_of(source) if type < made.HEADER_ATTR]
-    assert len(sideband) == len(types) - types.count(made.SAMPLE)
+    types = [type for _, type, _ in records_of(source) if type < HEADER_ATTR]
+    assert len(sideband) == len(types) - types.count(SAMPLE)
     assert [count_packets(file) > 1000 for file in tmp_path.glob("*.bin")] == [True, True]

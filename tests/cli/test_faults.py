@@ -2,21 +2,22 @@
 
 import json
 import re
-import shutil
-import subprocess
 
 import pytest
 
 import made
-from counting import SUBJECT, counts_of, tracefs_or_skip
+from counting import counts_of
 from faults import ARM, DEMO, EMBEDDED, Scenario
+from histories import with_aux_trace
+from jit_logs import CODE, jitdump, load, move
+from machine import need, need_breakpoints
+from made import KALLSYMS, PID
 from named import write_named
 from recording import record
-from support import FIXTURES, compile_program, dump, fold, perflens, perflens_json, run
+from support import (FIXTURES, SEEKER, SUBJECT, compile_program, dump, fold, perflens,
+                     perflens_json, ready, run)
 from symbolizing import code_places
-from test_extract import traced
-from test_jit import CODE, PID, jitdump, load, move
-from tracing import SEEKER, SEEKS
+from tracing import SEEKS
 
 FOLDED = b"a;b 1\na;c 2.5\n"
 
@@ -57,13 +58,12 @@ def test_a_directory_with_its_kallsyms(tmp_path):
     (tmp_path / "data.0").write_bytes(made.sample(5, 1, made.KERNEL_TEXT + 20))
     (tmp_path / "kcore_dir").mkdir()
     (tmp_path / "kcore_dir/kallsyms").write_text(
-        "".join(f"{made.KERNEL_TEXT + at:x} T {name}\n" for at, name in
-                [(0, "_text"), (16, "work"), (0x1000, "_etext"), (0x9000, "other\t[module]")]))
+        f"{KALLSYMS}{made.KERNEL_TEXT + 0x9000:x} T other\t[module]\n")
     assert b"work" in Scenario("fold", tmp_path).fail_each_call().result[0]
 
 
 def test_extract(tmp_path):
-    Scenario("extract", "-o", "out", traced().save(tmp_path / "made")).fail_each_call()
+    Scenario("extract", "-o", "out", with_aux_trace().save(tmp_path / "in")).fail_each_call()
 
 
 def test_generated_code(tmp_path):
@@ -95,8 +95,7 @@ int main(int count, char **) { return space::outer(count); }
 
 @pytest.mark.parametrize("form", DEBUG_FORMS)
 def test_debug_information(tmp_path, form):
-    if not all(map(shutil.which, ["c++", "dwz", "xz"])):
-        pytest.skip("c++, dwz or xz is not installed")
+    need("c++", "dwz", "xz")
     (tmp_path / "program.cpp").write_text(SOURCE)
     run("sh", "-c", f"c++ -O1 -g $0 -o program && {DEBUG_FORMS[form]}", "program.cpp", cwd=tmp_path)
     program = tmp_path / "program"
@@ -117,18 +116,11 @@ def test_the_library_by_itself():
 @pytest.fixture(scope="module")
 def probed(tmp_path_factory):
     """A program that needs no library's symbols, and the event of its calls to probed()."""
+    need_breakpoints()
     program = compile_program(FIXTURES / "live/subject.c", tmp_path_factory.mktemp("live") / "prog",
                               "-O1", "-static", "-Wl,--build-id")
     address = re.search(r"^(\w+) T probed$", run("nm", program).stdout, re.M)[1]
-    event = f"mem:0x{address}:x:u"
-    if perflens("stat", "-e", event, "true", status=None).returncode != 0:
-        pytest.skip("breakpoints cannot be counted")
-    return program, event
-
-
-@pytest.fixture(scope="module")
-def tracefs():
-    return tracefs_or_skip()
+    return program, f"mem:0x{address}:x:u"
 
 
 def recorded(folder, _):
@@ -181,8 +173,6 @@ def test_record_of_a_running_process(probed):
     def described(folder, _):
         records = dump("--type", "COMM,MMAP,MMAP2", folder / "perf.data")
         return [(each.get("filename"), each.get("addr"), each.get("comm")) for each in records]
-    with subprocess.Popen([SUBJECT, "threads", "0"], stdin=subprocess.PIPE,
-                          stdout=subprocess.PIPE) as target:
-        target.stdout.readline()
+    with ready(SUBJECT, "threads", 0) as target:
         Scenario("record", "-m", 16, "-e", "faults", "-p", target.pid, "--duration", "1ms",
                  result=described).fail_each_call(may_leave=["perf.data"])

@@ -1,13 +1,7 @@
 """`flame -- COMMAND`: recording and drawing in one step."""
 
-import pytest
-
-from support import FIXTURES, compile_program, perflens
-
-
-@pytest.fixture
-def nap(needs_perf, tmp_path):
-    return compile_program(FIXTURES / "views/nap.c", tmp_path / "sleeper", "-O1", "-D_GNU_SOURCE")
+from machine import may_count
+from support import perflens
 
 
 def test_it_leaves_only_the_page(nap, tmp_path):
@@ -20,10 +14,10 @@ def test_it_leaves_only_the_page(nap, tmp_path):
 def test_a_view_of_waits_records_them(nap, tmp_path):
     perflens("flame", "--view", "off-cpu", "-o", tmp_path / "waits.svg", "--", nap)
     picture = (tmp_path / "waits.svg").read_text()
-    assert "nanosleep" in picture or "[no stack]" in picture
+    assert ("nanosleep" if may_count(kernel=True) else "[no stack]") in picture
 
 
-def test_the_commands_status_is_passed_on(needs_perf, tmp_path):
+def test_the_commands_status_is_passed_on(needs_events, tmp_path):
     perflens("flame", "--", "sh", "-c", "exit 7", cwd=tmp_path, status=7)
     assert (tmp_path / "flame.html").exists()
 

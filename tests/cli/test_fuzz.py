@@ -10,7 +10,7 @@ from support import BUILD, ROOT, dump, perflens, run
 def test_replay(tmp_path, target):
     write_seeds(target, tmp_path)
     inputs = [*tmp_path.iterdir(), *ROOT.glob(f"fuzz/kept/{target}/*")]
-    begun = run(BUILD / "fuzz" / target, *inputs).stderr.splitlines()
+    begun = run("env", f"TMPDIR={tmp_path}", BUILD / "fuzz" / target, *inputs).stderr.splitlines()
     assert inputs and begun == [str(path) for path in inputs]
 
 

@@ -3,50 +3,21 @@
 import collections
 import os
 import re
-import shutil
 import struct
 from pathlib import Path
 
 import pytest
 
 import made
-from support import fold, perf_record, perflens, perflens_json, run
-
-CODE = 0x7f0000
-PID = 0x7ffffff0  # Above any pid_max, so that no process and no file of its exists.
-MAP = f"{CODE:x} 10 first one\n0x{CODE + 0x10:x} 0x20 old\n{CODE + 0x10:x} 10 new;er\n"
-
-
-def jitdump(*records, order="<", opened=1000, padding=0):
-    return struct.pack(f"{order}6I2Q", 0x4A695444, 1, 40, 62, padding, PID, opened, 0) + b"".join(
-        struct.pack(f"{order}IIQII{len(numbers)}Q", kind, 24 + 8 * len(numbers) + len(tail), time,
-                    PID, PID, *numbers) + tail
-        for kind, time, numbers, tail in records)
-
-
-def load(time, address, name, index, size=16):
-    return 0, time, [address, address, size, index], name + b"\0" + bytes(size)
-
-
-def move(time, old, new, index):
-    return 1, time, [new, old, new, 16, index], b""
-
-
-def write_recording(folder, *records, pid=PID):
-    path = folder / "perf.data"
-    path.write_bytes(
-        made.recording(made.comm(pid, b"vm"), made.mmap(pid, CODE, b"//anon"), *records))
-    return path
+from jit_logs import CODE, MAP, jitdump, load, move, write_recording
+from machine import need
+from made import PID
+from perf_tool import perf_record
+from support import fold, perflens, perflens_json, run
 
 
 def leaves(*arguments):
     return {stack[-1]: count for stack, count in fold(*arguments).items()}
-
-
-@pytest.fixture
-def symfs(tmp_path):
-    (tmp_path / "tmp").mkdir()
-    return tmp_path
 
 
 @pytest.mark.parametrize("text", [MAP, MAP.replace("\n", "\r\n"), MAP.replace("\n", "\r"),
@@ -184,16 +155,18 @@ public class Burn {
 
 def record_runtime(folder, options, *command):
     """The samples by the frames that have "burn" in their names."""
-    if not shutil.which(command[0]):
-        pytest.skip(f"{command[0]} is not installed")
+    need(command[0])
     with open(folder / "pid", "w") as pid:
         recording = perf_record(folder / "perf.data", "-e", "cpu-clock:u", "-F", "1000", *options,
                                 *command, cwd=folder, stdout=pid)
+    try:
+        stacks = fold("--no-inline", recording)
+    finally:
+        Path(f"/tmp/perf-{int((folder / 'pid').read_text())}.map").unlink(missing_ok=True)
     counts = collections.Counter()
-    for stack, count in fold("--no-inline", recording).items():
+    for stack, count in stacks.items():
         counts[tuple(re.findall(r"burnInner|burnOuter|Burn\.main|JavaMain",
                                 ";".join(stack)))] += count
-    Path(f"/tmp/perf-{(folder / 'pid').read_text().strip()}.map").unlink(missing_ok=True)
     return counts
 
 
@@ -210,8 +183,7 @@ def test_node(needs_perf, tmp_path, flag, options):
 
 
 def test_java(needs_perf, tmp_path):
-    if not shutil.which("javac"):
-        pytest.skip("javac is not installed")
+    need("javac")
     (tmp_path / "Burn.java").write_text(JAVA_PROGRAM)
     run("javac", "Burn.java", cwd=tmp_path)
     counts = record_runtime(

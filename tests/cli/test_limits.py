@@ -9,10 +9,10 @@ import subprocess
 
 import pytest
 
+import embedded
 import made
-import test_embedded_format as embedded
-from perf_data import (AUXTRACE, CALLCHAIN, COMPRESSED, HEADER_ATTR, HEADER_FEATURE, RAW, SAMPLE,
-                       USUAL, Event, Made)
+from perf_data import (AUXTRACE, CALLCHAIN, COMPRESSED, CONTEXT_USER, HEADER_ATTR, HEADER_FEATURE,
+                       RAW, SAMPLE, USUAL, Event, Made)
 from support import BUILD, FIXTURES, compile_program, parse_folded, perflens, run
 from symbolizing import code_places, our_frames, sections
 
@@ -50,11 +50,6 @@ def compressed(path, blocks, start=ZSTD_START):
     for at in range(0, len(stream), 60000):
         recording.add(COMPRESSED, stream[at:at + 60000])
     return recording.save(path)
-
-
-@pytest.fixture
-def path(tmp_path):
-    return tmp_path / "perf.data"
 
 
 def trace_header(size):
@@ -174,7 +169,7 @@ def deeply_inlined(path, depth):
     """One stack of `depth` addresses, each with 8,192 frames."""
     recording = Made(Event(1, sample_type=USUAL | CALLCHAIN))
     recording.mmap(0, 1, 0x1000, "/gone/app")
-    recording.sample(1, rest=recording.numbers(embedded.USER, 0x1010, *[0x1011] * (depth - 1)))
+    recording.sample(1, rest=recording.numbers(CONTEXT_USER, 0x1010, *[0x1011] * (depth - 1)))
     recording.features[200] = embedded.section(embedded.body(
         places=[[0x10, 3, 0, 0x8, 8192], [0x20, 4, 8, 0x20, 0]],
         frames=[[4, 0, 0, caller] for caller in range(8192)]))

@@ -9,7 +9,8 @@ import made
 import perf_data
 from browser import Keys, Page, start_browser
 from named import HOSTILE_NAMES, write_folded, write_named
-from support import compile_program, perf_record, perflens, perflens_json
+from perf_tool import perf_record
+from support import compile_program, perflens, perflens_json
 
 LONG_NAME = b"solve<std::map<std::string, std::vector<double> > >"
 MS = 10**6
@@ -25,8 +26,8 @@ SAMPLES = [
 
 
 @pytest.fixture(scope="module")
-def browser():
-    browser = start_browser()
+def browser(tmp_path_factory):
+    browser = start_browser(tmp_path_factory.mktemp("web"))
     yield browser
     browser.quit()
 

@@ -22,14 +22,6 @@ SAMPLES = [sample(5, SECOND, 0x1010, 0x2010, 0x2020, period=10),
 
 
 @pytest.fixture
-def write(tmp_path):
-    def write(content, name="perf.data"):
-        (tmp_path / name).write_bytes(content)
-        return tmp_path / name
-    return write
-
-
-@pytest.fixture
 def simple(write):
     return write(recording(*TASKS, *SAMPLES, lost(7, 4 * SECOND)))
 

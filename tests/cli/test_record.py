@@ -6,73 +6,36 @@ import re
 import resource
 import shutil
 import signal
-import subprocess
 import time
-from contextlib import contextmanager
 from datetime import datetime
 from pathlib import Path
 
 import pytest
 
-from counting import (NOBODY, PARANOID, SUBJECT, WITH_TRACEFS, public_perflens, tracefs_or_skip,
-                      wait_until)
-from recording import PHASES, our_functions, perf_functions, record, samples, weight_under
-from support import FIXTURES, PERFLENS, compile_program, dump, fold, parse_folded, perflens, \
-    perflens_json, run
+from machine import may_count, need_breakpoints, need_events
+from recording import our_functions, perf_functions, record, samples, weight_under
+from support import (FIXTURES, PERFLENS, PHASES, SUBJECT, compile_program, dump, fold, parse_folded,
+                     perflens, perflens_json, ready, run, wait_until)
+from symbolizing import build_id
 
 GETPPID = "syscalls:sys_enter_getppid"
 SECRET = b"stack-secret"
 CALLS = ("main", "compute", "spin")
 
-
-@pytest.fixture(autouse=True, scope="module")
-def may_record():
-    attempt = record(os.devnull, "true", status=None)
-    if re.search("paranoid is|seccomp|no perf events", attempt.stderr):
-        pytest.skip(attempt.stderr)
-
-
-@pytest.fixture(scope="module")
-def traced():
-    return {"prefix": tracefs_or_skip()}
+pytestmark = pytest.mark.usefixtures("needs_events")
 
 
 @pytest.fixture
-def path(tmp_path):
-    return tmp_path / "perf.data"
-
-
-@pytest.fixture
-def as_nobody():
-    """A folder that holds `phases`, and the options that record as an ordinary user."""
-    if os.geteuid() != 0 or PARANOID.read_text() != "2\n":
-        pytest.skip("this takes root, and a perf_event_paranoid of 2")
-    with public_perflens() as program:
-        folder = Path(program).parent
-        shutil.copy(PHASES, folder)
-        folder.chmod(0o777)
-        yield folder, {"program": program, **NOBODY}
-
-
-@contextmanager
-def running(*command):
-    """In a process group of its own, from its word "ready" on."""
-    with subprocess.Popen([str(word) for word in command], stdout=subprocess.PIPE,
-                          stderr=subprocess.PIPE, start_new_session=True) as process:
-        try:
-            assert process.stdout.readline() == b"ready\n"
-            yield process
-        finally:
-            if process.returncode in (None, -signal.SIGKILL):
-                os.killpg(process.pid, signal.SIGKILL)
+def as_nobody(nobody):
+    """A folder that holds `phases`, and the options that record there as an ordinary user."""
+    folder = Path(nobody["program"]).parent
+    shutil.copy(PHASES, folder)
+    folder.chmod(0o777)
+    return folder, nobody
 
 
 def has_samples(path):
     return b"\x09\0\0\0\x02\0" in path.read_bytes()  # The header of a sample in user space.
-
-
-def build_id():
-    return re.search(r"Build ID: (\w+)", run("readelf", "-n", PHASES).stdout)[1]
 
 
 def assert_good_stacks(stacks):
@@ -134,7 +97,7 @@ def test_header(path):
     started = datetime.strptime(re.search(r'"(\d{4}-\S{14}\.\d{6})\d*Z"', text)[1] + "Z",
                                 "%Y-%m-%dT%H:%M:%S.%f%z")
     assert before <= started.timestamp() <= after
-    assert build_id() in perflens("dump", "--json", "--type", "mmap2", path).stdout
+    assert build_id(PHASES) in perflens("dump", "--json", "--type", "mmap2", path).stdout
 
 
 def test_perf_shows_the_header(needs_perf, path):
@@ -143,7 +106,7 @@ def test_perf_shows_the_header(needs_perf, path):
     for line in [f"hostname : {os.uname().nodename}", "reference time: ", "group: {cpu-clock",
                  f"nrcpus online : {os.cpu_count()}", "sibling sockets", "software = 1"]:
         assert line in header
-    assert f"{build_id()} {PHASES}" in run("perf", "buildid-list", "-i", path).stdout
+    assert f"{build_id(PHASES)} {PHASES}" in run("perf", "buildid-list", "-i", path).stdout
 
 
 def test_sample_fields_and_switches(path):
@@ -156,21 +119,22 @@ def test_sample_fields_and_switches(path):
     assert any(one.get("filename") == "[stack]" for one in records)
 
 
-def test_tracepoints_with_a_filter(traced, path):
+def test_tracepoints_with_a_filter(tracefs, path):
     record(path, "-e", GETPPID, "-e", "raw_syscalls:sys_exit", "--filter", "ret == 4242424",
-           SUBJECT, "syscalls", 5000, **traced)
+           SUBJECT, "syscalls", 5000, prefix=tracefs)
     assert samples(path) == {GETPPID: 5000, "raw_syscalls:sys_exit": 0}
     assert "__syscall_nr" in dump("--type", "sample", path)[0]["fields"]
 
 
-def test_perf_reads_tracepoints(needs_perf, traced, path):
-    record(path, "-e", GETPPID, SUBJECT, "syscalls", 7, **traced)
+def test_perf_reads_tracepoints(needs_perf, tracefs, path):
+    record(path, "-e", GETPPID, SUBJECT, "syscalls", 7, prefix=tracefs)
     assert run("perf", "script", "-i", path).stdout.count(GETPPID) == 7
 
 
 @pytest.mark.parametrize("flags", [[], ["--no-symbols"]])
-def test_every_loss_is_counted(traced, path, flags):
-    result = record(path, "-m", 1, "-e", GETPPID, *flags, SUBJECT, "syscalls", 100000, **traced)
+def test_every_loss_is_counted(tracefs, path, flags):
+    result = record(path, "-m", 1, "-e", GETPPID, *flags, SUBJECT, "syscalls", 100000,
+                    prefix=tracefs)
     info = perflens_json("info", path)
     # Records about the process may be among the lost.
     assert 100000 <= info["events"][0]["samples"] + info["lost"] <= 100010
@@ -180,7 +144,7 @@ def test_every_loss_is_counted(traced, path, flags):
 @pytest.mark.parametrize("flag", ["-p", "-t"])
 def test_a_running_process(tmp_path, path, flag):
     program = shutil.copy(PHASES, tmp_path / "two\nlines")
-    with running(program, 60000, 0) as process:
+    with ready(program, 60000, 0) as process:
         if flag == "-t":
             os.remove(program)
         record(path, flag, process.pid, "--duration", "300ms")
@@ -192,7 +156,7 @@ def test_a_running_process(tmp_path, path, flag):
 def test_the_status_is_the_commands(path):
     record(path, PHASES, 0, 0, 7, status=7)
     record(path, "sh", "-c", "kill -TERM $$", status=128 + signal.SIGTERM)
-    record(path, "--duration", "20ms", "sleep", 60)
+    record(path, "--duration", "20ms", "sleep", 600)
 
 
 def test_the_earlier_recording_is_kept(tmp_path, path):
@@ -209,7 +173,7 @@ def test_the_earlier_recording_is_kept(tmp_path, path):
 
 
 def test_ctrl_c_leaves_a_whole_file(path):
-    with running(PERFLENS, "record", "-o", path, PHASES, 60000, 0) as process:
+    with ready(PERFLENS, "record", "-o", path, PHASES, 60000, 0) as process:
         wait_until(lambda: has_samples(path))
         os.killpg(process.pid, signal.SIGINT)
         assert process.wait() == 128 + signal.SIGINT
@@ -217,10 +181,10 @@ def test_ctrl_c_leaves_a_whole_file(path):
     assert weight_under(fold(path), *CALLS)
 
 
-def test_a_killed_recording_has_names_and_formats(traced, tmp_path, path):
+def test_a_killed_recording_has_names_and_formats(tracefs, tmp_path, path):
     script = f"{SUBJECT} syscalls 3; exec {PHASES} 60000 0"
-    with running(*WITH_TRACEFS, PERFLENS, "record", "-o", path, "-e",
-                 f"cpu-clock/name=ticks/,{GETPPID}", "sh", "-c", script) as process:
+    with ready(*tracefs, PERFLENS, "record", "-o", path, "-e",
+               f"cpu-clock/name=ticks/,{GETPPID}", "sh", "-c", script) as process:
         size = path.stat().st_size
         wait_until(lambda: path.stat().st_size > size + 10000)
         process.kill()
@@ -246,7 +210,7 @@ def test_perf_reads_the_pipe(needs_perf):
 
 
 def test_a_failed_write_ends_the_command():
-    assert "No space left" in record("/dev/full", "sleep", 60, status=1).stderr
+    assert "No space left" in record("/dev/full", "sleep", 600, status=1).stderr
 
 
 @pytest.mark.parametrize("flags, message", [
@@ -269,12 +233,14 @@ def wall_time(path):
 
 
 def test_off_cpu(path):
-    if "no stacks" in record(path, "--off-cpu", PHASES, 150, 300).stderr:
-        pytest.skip("the kernel may not be sampled")
+    need_events(kernel=True)
+    start = time.monotonic_ns()
+    record(path, "--off-cpu", PHASES, 150, 300)
+    elapsed = time.monotonic_ns() - start
     # Under load, time goes by in being preempted too.
-    stacks = {stack: time for stack, time in wall_time(path).items() if "[preempted]" not in stack}
+    stacks = {stack: ns for stack, ns in wall_time(path).items() if "[preempted]" not in stack}
     assert weight_under(stacks, "main", "compute") == pytest.approx(150e6, rel=0.3)
-    assert 299e6 <= weight_under(stacks, "main", "rest") < 600e6
+    assert 299e6 <= weight_under(stacks, "main", "rest") < elapsed - 149e6
 
 
 def test_off_cpu_without_privilege(as_nobody):
@@ -293,19 +259,16 @@ def test_an_ordinary_user_loses_nothing(as_nobody):
 
 
 def test_the_kernel_and_a_running_process_are_named_elsewhere(path, tmp_path):
-    with subprocess.Popen([PHASES, "60000", "0"], stdout=subprocess.PIPE) as process:
-        process.stdout.readline()
-        try:
-            result = record(path, "--off-cpu", "-p", process.pid, "--duration", 0.3)
-        finally:
-            process.kill()
+    with ready(PHASES, 60000, 0) as process:
+        record(path, "--off-cpu", "-p", process.pid, "--duration", 0.3)
     nowhere = ["--symfs", tmp_path, "--kallsyms", os.devnull]
     assert weight_under(fold(*nowhere, path), "main", "compute", "spin")
-    if "user space only" not in result.stderr:
+    if may_count(kernel=True):
         record(path, "--off-cpu", PHASES, 0, 10)
         assert "do_nanosleep" in perflens("fold", "--view", "off-cpu", *nowhere, path).stdout
 
 
 def test_a_clock_that_a_breakpoint_cannot_read(path):
+    need_breakpoints()
     result = record(path, "-k", "boottime", "-e", "mem:0x1000:w:u", "true", status=1)
     assert "cannot read this clock" in result.stderr

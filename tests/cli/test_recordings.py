@@ -4,16 +4,15 @@ import os
 import re
 import shutil
 import signal
-import struct
 from collections import Counter
 
 import pytest
 
-from support import (FIXTURES, compile_program, dump, fold, perf_record, perf_record_command,
-                     perflens, perflens_json, run)
+from perf_data import SAMPLE, records_of, split_records
+from perf_tool import perf_record, perf_record_command
+from support import FIXTURES, compile_program, dump, fold, perflens, perflens_json, run
 
 CLOCK = ["-e", "cpu-clock:u", "-c", "500000"]
-SAMPLE = 9
 
 
 def build(output, burner):
@@ -116,20 +115,12 @@ def test_threads_come_and_go_under_odd_names(first, tmp_path):
     assert sum(fold(path).values()) == len(dump("--type", "SAMPLE", path))
 
 
-def record_offsets(data, at):
-    """Where each record begins, and its type."""
-    while at < len(data):
-        kind, _, size = struct.unpack_from("=IHH", data, at)
-        yield at, kind
-        at += size
-
-
 @pytest.mark.parametrize("options", [[], ["-m1"], ["-m1", "-k", "mono"]])
 def test_a_pipe_that_is_cut_between_two_samples_is_damaged(first, tmp_path, options):
     path = record_piped(tmp_path / "pipe", *CLOCK, *options, first)
     data = path.read_bytes()
     assert perflens_json("info", path)["complete"]
-    kinds = list(record_offsets(data, 16))
+    kinds = [(at, kind) for at, kind, _ in records_of(path)]
     path.write_bytes(data[:max(at for (_, before), (at, kind) in zip(kinds, kinds[1:])
                                if before == kind == SAMPLE)])
     for command in ["info", "fold", "script"]:
@@ -152,7 +143,7 @@ def test_a_directory_that_lacks_its_last_sample_is_damaged(first, tmp_path):
     perflens("fold", path)
     for part in path.glob("data.*"):
         data = part.read_bytes()
-        samples = [at for at, kind in record_offsets(data, 0) if kind == SAMPLE]
+        samples = [at for at, kind, _ in split_records(data) if kind == SAMPLE]
         part.write_bytes(data[:max(samples, default=0)])
     assert "is cut short or missing" in perflens("fold", path, status=3).stderr
 

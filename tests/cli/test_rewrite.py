@@ -4,16 +4,19 @@ import os
 import random
 import re
 import resource
-import shutil
 import signal
 import struct
 import subprocess
 
 import pytest
 
-import perf_data as made
-from perf_data import Event, Made, features_of, kernel_records, records_of
-from support import BUILD, PERFLENS, dump, parse_folded, perf_record, perflens, perflens_json, run
+from histories import deferred, family, group
+from machine import need
+from perf_data import (BRANCHES, BUILD_ID, HEADER_ATTR, HEADER_FEATURE, LOST, LOST_SAMPLES, RAW,
+                       REGISTERS, ROUND, SAMPLE, USUAL, Event, Made, features_of, kernel_records,
+                       records_of)
+from perf_tool import perf_record
+from support import BUILD, PERFLENS, dump, parse_folded, perflens, perflens_json, run
 
 FORMS = [[], ["-z"], ["--pipe"], ["--pipe", "-z"]]
 
@@ -29,48 +32,10 @@ def weights(path, *options):
 
 
 def perf_sample_count(path):
-    if not shutil.which("perf"):
-        pytest.skip("perf is not installed")
+    need("perf")
     result = run("perf", "script", "-G", "-F", "tid", "-i", path)
     assert "out of order" not in result.stderr
     return len(result.stdout.split())
-
-
-def family(*events, rest=lambda recording, step: b"", order="<"):
-    """A parent, and a child that inherits its mapping and is renamed halfway."""
-    recording = Made(*events, order=order)
-    recording.comm(1, 1, "parent")
-    recording.mmap(2, 1, 0x1000, "/missing/program")
-    recording.fork(3, 2, 1)
-    for step in range(1, 101):
-        if step == 50:
-            recording.comm(step * 10**7 - 1, 2, "child")
-        recording.sample(step * 10**7, pid=1 + step % 2, cpu=step % 3, period=step,
-                         rest=rest(recording, step))
-        if step % 10 == 0:
-            recording.add(made.ROUND)
-    recording.mmap(10**10, 1, 0x1000, "/missing/later")
-    return recording
-
-
-def group():
-    fields = made.USUAL | made.READ
-    events = [Event(id, config, sample_type=fields, read_format=0xc)
-              for id, config in [(1, 0), (2, 2)]]
-    return family(*events, rest=lambda recording, step:
-                  recording.pack("5Q", 2, step * step * 1000, 1, step // 3 * 7, 2))
-
-
-def deferred():
-    """Each user part comes after the other thread's next sample."""
-    def chain(recording, step):
-        if step > 1:
-            body = recording.pack("Q", step - 1) + recording.numbers(0x1010, *[0x1020] * (step % 4))
-            recording.sideband(made.DEFERRED, body, step * 10**7 + 1, pid=2 - step % 2)
-        return recording.numbers(made.CONTEXT_KERNEL, 2**63, made.CONTEXT_DEFERRED, step)
-
-    return family(Event(1, sample_type=made.USUAL | made.CALLCHAIN,
-                        flags=(made.SAMPLE_ID_ALL, made.DEFER_CALLCHAIN)), rest=chain)
 
 
 def test_example_builds_a_recording_that_perf_reads(tmp_path):
@@ -106,9 +71,9 @@ def test_standard_input_to_standard_output(tmp_path):
 def test_pipe_that_describes_itself_late(tmp_path, form):
     source, _ = rewrite(family().save(tmp_path / "made"), "--pipe")
     late = Made()
-    late.add(made.HEADER_ATTR, late.attr(Event(2, config=2)) + late.pack("Q", 2))
-    late.add(made.HEADER_FEATURE, late.pack("Q", 200) + b"late one")
-    late.add(made.BUILD_ID, late.pack("i24s12s", -1, b"\x07" * 20, b"/a/file"), misc=2)
+    late.add(HEADER_ATTR, late.attr(Event(2, config=2)) + late.pack("Q", 2))
+    late.add(HEADER_FEATURE, late.pack("Q", 200) + b"late one")
+    late.add(BUILD_ID, late.pack("i24s12s", -1, b"\x07" * 20, b"/a/file"), misc=2)
     late.sample(10**11, id=2)
     source.write_bytes(source.read_bytes() + b"".join(late.records))
     back, _ = rewrite(rewrite(source, *form)[0])
@@ -149,8 +114,8 @@ def test_filter_drops_what_no_sample_needs(tmp_path):
 
 def test_losses_stay_counted_once(tmp_path):
     recording = family(Event(1, read_format=0x10))
-    recording.sideband(made.LOST, recording.pack("QQ", 1, 30), 10**10)
-    recording.sideband(made.LOST_SAMPLES, recording.pack("Q", 32), 0)
+    recording.sideband(LOST, recording.pack("QQ", 1, 30), 10**10)
+    recording.sideband(LOST_SAMPLES, recording.pack("Q", 32), 0)
     source = recording.save(tmp_path / "made")
     for options in [], ["--pid", "2"], ["--time", ",0.5"]:
         assert perflens_json("info", rewrite(source, *options)[0])["lost"] == 32
@@ -162,9 +127,9 @@ def check_rounds(path):
     for _, type, record in records_of(path):
         size += len(record)
         largest = max(largest, size)
-        if type == made.ROUND:
+        if type == ROUND:
             promised, previous, size = previous, latest, 0
-        elif type == made.SAMPLE:
+        elif type == SAMPLE:
             [when] = struct.unpack_from("<Q", record, 32)
             assert when >= promised
             latest = max(latest, when)
@@ -172,7 +137,7 @@ def check_rounds(path):
 
 
 def bulky(times):
-    recording = Made(Event(1, sample_type=made.USUAL | made.RAW))
+    recording = Made(Event(1, sample_type=USUAL | RAW))
     noise = random.Random(1).randbytes(70000)
     for when in times:
         recording.sample(when, rest=recording.pack("I", 4092) + noise[when % 60000:][:4092])
@@ -205,7 +170,7 @@ def test_directory_becomes_one_file(tmp_path):
 @pytest.mark.parametrize("type", [1, 2], ids=["software", "tracepoint"])
 @pytest.mark.parametrize("form", FORMS, ids=" ".join)
 def test_killed_recording_becomes_whole(tmp_path, type, form):
-    recording = family(Event(1, type=type, sample_type=made.USUAL | made.RAW),
+    recording = family(Event(1, type=type, sample_type=USUAL | RAW),
                        rest=lambda recording, step: recording.pack("I12x", 12))
     source = recording.save(tmp_path / "made", killed=True)
     os.truncate(source, source.stat().st_size - 5)
@@ -223,7 +188,7 @@ def test_big_endian_becomes_native(tmp_path):
 @pytest.mark.parametrize("what", ["feature 200", "record of type 999", "RAW data"])
 def test_unknown_bytes_are_not_swapped(tmp_path, what):
     raw = b"unknown data" if what == "RAW data" else bytes(12)
-    recording = family(Event(1, sample_type=made.USUAL | made.RAW), order=">",
+    recording = family(Event(1, sample_type=USUAL | RAW), order=">",
                        rest=lambda recording, step: recording.pack("I", 12) + raw)
     if what == "feature 200":
         recording.features[200] = b"unknown!"
@@ -265,7 +230,7 @@ def test_compat_trims_samples(tmp_path):
         branches = struct.pack("<4Q", 1, 0x1010, 0x1020, 0) + are_there * struct.pack("<Q", 7)
         registers = struct.pack("<2Q", 2 | are_there << 2, 9) + are_there * struct.pack(
             "<5Q", 1, 1, 0, 0, 5)
-        return family(Event(1, sample_type=made.USUAL | made.BRANCHES | made.REGISTERS, tail=tail),
+        return family(Event(1, sample_type=USUAL | BRANCHES | REGISTERS, tail=tail),
                       rest=lambda *_: branches + registers)
 
     output, said = rewrite(with_new_fields(True).save(tmp_path / "made"), "--compat")

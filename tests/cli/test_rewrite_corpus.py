@@ -1,19 +1,16 @@
 """Each real recording of the corpus, rewritten in each form."""
 
-import json
 import re
 import struct
 
 import pytest
 
 from perf_data import AUXTRACE, features_of, kernel_records, records_of
-from support import CORPUS, dump, perflens, perflens_json, run
+from support import CORPUS_FIGURES, dump, perflens, perflens_json, run
 
-FIGURES = CORPUS / "expected.json"
-EXPECTED = json.loads(FIGURES.read_text()) if FIGURES.exists() else {}
 REMADE = {"aux_index", "compression", "event_descriptions", "sample_times"}
 
-each_file = pytest.mark.parametrize("name", EXPECTED)
+each_file = pytest.mark.parametrize("name", CORPUS_FIGURES)
 
 
 def figures(info):
@@ -31,7 +28,7 @@ def fields(path):
 
 @each_file
 def test_every_form_holds_the_same(corpus, tmp_path, name):
-    source, plain, status = corpus / name, tmp_path / "plain", EXPECTED[name]["status"]
+    source, plain, status = corpus / name, tmp_path / "plain", CORPUS_FIGURES[name]["status"]
     perflens("rewrite", "-o", plain, source, status=status)
     before, after = perflens_json("info", source, status=status), perflens_json("info", plain)
     assert figures(after) == figures(before)
@@ -60,7 +57,7 @@ def test_every_form_holds_the_same(corpus, tmp_path, name):
 
 @each_file
 def test_filtered_file_folds_as_the_filter_does(corpus, tmp_path, name):
-    source, status = corpus / name, EXPECTED[name]["status"]
+    source, status = corpus / name, CORPUS_FIGURES[name]["status"]
     info = perflens_json("info", source, status=status)
     events = [event["name"] for event in info["events"] if event["samples"]]
     if not events or "first_time" not in info:
@@ -75,8 +72,8 @@ def test_filtered_file_folds_as_the_filter_does(corpus, tmp_path, name):
 
 @each_file
 def test_perf_reads_the_compatible_forms(corpus, needs_perf, tmp_path, name):
-    source, status = corpus / name, EXPECTED[name]["status"]
-    expected = EXPECTED[name]["records"].get("SAMPLE", 0)
+    source, status = corpus / name, CORPUS_FIGURES[name]["status"]
+    expected = CORPUS_FIGURES[name]["records"].get("SAMPLE", 0)
     for form in [], ["-z"]:
         perflens("rewrite", "--compat", "-o", tmp_path / "out", *form, source, status=status)
         report = run("perf", "report", "--stats", "-i", tmp_path / "out").stdout

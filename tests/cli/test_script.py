@@ -6,16 +6,11 @@ import pytest
 
 import made
 import perf_data
+from made import PID
 from perf_data import Event, Made
 from support import perflens
 
 CODE = 0x400000
-PID = 0x7ffffff1  # Above any pid_max, so that it has no perf map.
-
-
-@pytest.fixture
-def path(tmp_path):
-    return tmp_path / "perf.data"
 
 
 @pytest.fixture

@@ -8,8 +8,9 @@ import shutil
 
 import pytest
 
-from counting import tracefs_or_skip
-from support import FIXTURES, compile_program, perf_record_command, perflens, run
+from machine import need_tracefs
+from perf_tool import perf_record_command
+from support import FIXTURES, compile_program, perflens, run
 
 OTHER_RECORDS = "--show-task-events --show-mmap-events --show-switch-events --show-lost-events"
 RECIPES = {
@@ -42,7 +43,7 @@ def recording(needs_perf, tmp_path_factory):
 
     @functools.cache
     def record(name):
-        prefix = tracefs_or_skip() if name == "tracepoints" else []
+        prefix = need_tracefs() if name == "tracepoints" else []
         run(*prefix, *perf_record_command(), "-o", folder / name, *RECIPES[name].split(), program)
         return folder / name
     return record

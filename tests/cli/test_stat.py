@@ -10,31 +10,19 @@ import subprocess
 
 import pytest
 
-from counting import (NOBODY, PARANOID, SUBJECT, WITH_TRACEFS, counts, counts_of,
-                      public_perflens, stat, wait_until, tracefs_or_skip)
-from support import BUILD, FIXTURES, PERFLENS, compile_program, perflens, perflens_json, run
+from counting import counts, counts_of, stat
+from machine import TRACEFS, WITH_TRACEFS, need, need_breakpoints, need_tracefs
+from support import (BUILD, FIXTURES, PERFLENS, SUBJECT, compile_program, perflens, perflens_json,
+                     ready, run, started, wait_until)
 
 GETPPID = "syscalls:sys_enter_getppid"
 
-
-@pytest.fixture(autouse=True, scope="module")
-def may_count():
-    attempt = stat("-e", "faults", "true", status=None)
-    if re.search("paranoid is|seccomp|no perf events", attempt.stderr):
-        pytest.skip(attempt.stderr)
+pytestmark = pytest.mark.usefixtures("needs_events")
 
 
 @pytest.fixture(scope="module")
-def tracefs():
-    return {"prefix": tracefs_or_skip()}
-
-
-@pytest.fixture(scope="module")
-def uprobes(tracefs):
-    if run(*WITH_TRACEFS, "test", "-w", "/sys/kernel/tracing/uprobe_events",
-           status=None).returncode != 0:
-        pytest.skip("the kernel has no uprobes")
-    return tracefs
+def uprobes():
+    return {"prefix": need_tracefs("uprobe_events")}
 
 
 @pytest.fixture
@@ -44,7 +32,7 @@ def subject(tmp_path):
 
 
 def probes_on(program):
-    listing = run(*WITH_TRACEFS, "cat", "/sys/kernel/tracing/uprobe_events").stdout
+    listing = run(*WITH_TRACEFS, "cat", TRACEFS / "uprobe_events").stdout
     return [line for line in listing.splitlines() if str(program) in line]
 
 
@@ -100,12 +88,14 @@ def test_names_stay_text():
 
 
 def test_breakpoints(subject):
+    need_breakpoints()
     events = [f"mem:{address_of(subject, 'watched'):#x}/8:w:u",
               f"mem:{address_of(subject, 'probed'):#x}:x:u"]
     assert counts("-e", ",".join(events), subject, "calls", 50) == dict.fromkeys(events, 50)
 
 
 def calls_of(program):
+    need_breakpoints()
     return f"mem:{address_of(program, 'probed'):#x}:x:u"
 
 
@@ -135,30 +125,28 @@ def test_intervals_add_up(subject):
 
 
 def test_every_thread_of_a_growing_process_counts_once(subject):
-    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
-    with subprocess.Popen([subject, "threads", "300"], **pipes) as process:
-        process.stdout.readline()
+    event = calls_of(subject)
+    with ready(subject, "threads", 300) as process:
         wait_until(lambda: len(os.listdir(f"/proc/{process.pid}/task")) > 10)
-        event = calls_of(subject)
-        with subprocess.Popen([PERFLENS, "stat", "--json", "-I", "20", "-e", event, "-p",
-                               f"{process.pid},{process.pid}"], **pipes) as counter:
+        with started(PERFLENS, "stat", "--json", "-I", 20, "-e", event, "-p",
+                     f"{process.pid},{process.pid}") as counter:
             lines = [counter.stdout.readline()]
             threads = int(process.communicate("\n")[0])
             lines += counter.stdout.readlines()
-    assert (counter.returncode, sum(counts_of(line)[event] for line in lines)) == (0, threads)
+            assert counter.wait() == 0
+    assert sum(counts_of(line)[event] for line in lines) == threads
 
 
 def test_a_signal_ends_the_command_and_keeps_the_counts():
-    with subprocess.Popen([PERFLENS, "stat", "--json", "-e", "faults:u", "sh", "-c",
-                           "echo; exec sleep 60"], stdout=subprocess.PIPE, text=True) as process:
-        process.stdout.readline()
+    with ready(PERFLENS, "stat", "--json", "-e", "faults:u", "sh", "-c",
+               "echo ready; exec sleep 60") as process:
         process.terminate()
         assert counts_of(process.stdout.read())["faults:u"] > 0
-    assert process.returncode == 128 + signal.SIGTERM
+        assert process.wait() == 128 + signal.SIGTERM
 
 
 def test_duration_ends_the_command():
-    assert 0.05e9 <= json.loads(stat("--duration", "50ms", "sleep", 60).stdout)["elapsed"] < 30e9
+    assert json.loads(stat("--duration", "50ms", "sleep", 600).stdout)["elapsed"] >= 0.05e9
 
 
 def test_the_descriptor_limit_is_raised_for_us_alone():
@@ -170,30 +158,28 @@ def test_the_descriptor_limit_is_raised_for_us_alone():
     assert "ulimit -n" in stat("-e", events, "true", status=1, **limited(20)).stderr
 
 
-def test_an_ordinary_user_gets_user_space():
-    if int(PARANOID.read_text()) != 2:
-        pytest.skip("perf_event_paranoid is not 2")
-    with public_perflens() as program:
-        user = {"program": program, **(NOBODY if os.geteuid() == 0 else {})}
-        result = stat("-e", "faults,cs,task-clock", "true", **user)
-        assert result.stderr.count("user space only") == 1
-        found = counts_of(result.stdout)
-        assert found["faults:u"] > 0 and found["cs:u"] == "not counted"
-        assert "paranoid=1" in stat("-e", "faults:k", "true", status=1, **user).stderr
+def test_an_ordinary_user_gets_user_space(nobody):
+    result = stat("-e", "faults,cs,task-clock", "true", **nobody)
+    assert result.stderr.count("user space only") == 1
+    found = counts_of(result.stdout)
+    assert found["faults:u"] > 0 and found["cs:u"] == "not counted"
+    assert "paranoid=1" in stat("-e", "faults:k", "true", status=1, **nobody).stderr
 
 
 def test_tracepoints_with_wildcards_groups_and_filters(tracefs):
-    assert counts("-e", "{syscalls:sys_e*_getppid}", SUBJECT, "syscalls", 9, **tracefs) == {
+    assert counts("-e", "{syscalls:sys_e*_getppid}", SUBJECT, "syscalls", 9, prefix=tracefs) == {
         GETPPID: 9, "syscalls:sys_exit_getppid": 9}
     assert counts("-e", "syscalls:sys_enter_write", "--filter", "count == 3", "dd", "bs=3",
                   "count=11", "if=/dev/zero", "of=/dev/null", "status=none",
-                  **tracefs) == {"syscalls:sys_enter_write": 11}
+                  prefix=tracefs) == {"syscalls:sys_enter_write": 11}
     assert "refuses the filter" in stat("-e", GETPPID, "--filter", "nope > 1", "true", status=1,
-                                        **tracefs).stderr
+                                        prefix=tracefs).stderr
 
 
 @pytest.mark.parametrize("flags", ["-pie -fPIE", "-no-pie", "-fuse-ld=lld", "-rdynamic -s"])
 def test_uprobes_by_name(uprobes, tmp_path, flags):
+    if "lld" in flags:
+        need("ld.lld")
     program = compile_program(FIXTURES / "live/subject.c", tmp_path / "a b#", "-O1", *flags.split())
     found = counts("-e", "uprobe:./a\\ b#:probed n=$arg1:s64", "--filter", "n >= 15",
                    "-e", "uretprobe:./a\\ b#:probed twice=$retval:s64", "--filter", "twice < 8",

@@ -5,20 +5,16 @@ import re
 import resource
 import shutil
 import signal
-import subprocess
 import threading
 
 import pytest
 
 import made
-from counting import SUBJECT
 from faults import ARM, EMBEDDED, Scenario
-from support import FIXTURES, fold, perflens, run
+from machine import need_events
+from made import KALLSYMS, PID
+from support import FIXTURES, SUBJECT, fold, perflens, ready, run
 from symbolizing import code_places
-
-PID = 0x7ffffff0  # Above any pid_max.
-KALLSYMS = "".join(f"{made.KERNEL_TEXT + at:x} T {name}\n"
-                   for at, name in [(0, "_text"), (16, "work"), (0x1000, "_etext")])
 
 
 @pytest.mark.parametrize("text", [
@@ -160,30 +156,30 @@ WRITERS = [
 
 
 @pytest.fixture(params=WRITERS, ids=lambda words: "-".join(map(str, words[:-1][:3])).split("-/")[0])
-def write(request):
-    if FAULTS[1] in request.param and perflens("stat", *FAULTS, "true", status=None).returncode:
-        pytest.skip("perf events are not allowed")
+def write_to(request):
+    if FAULTS[1] in request.param:
+        need_events()
     name, *rest = request.param
     return lambda path, **options: perflens(name, "-o", path, *rest, timeout=30, **options)
 
 
 @pytest.mark.parametrize("is_ignored", [False, True])
-def test_a_closed_pipe(write, is_ignored):
+def test_a_closed_pipe(write_to, is_ignored):
     """A command that is left running would hold standard error, and time this out."""
     reader, writer = os.pipe()
     os.close(reader)
-    result = write("-", stdout=writer, status=None, restore_signals=not is_ignored)
+    result = write_to("-", stdout=writer, status=None, restore_signals=not is_ignored)
     os.close(writer)
     assert (result.returncode == 1 and "Broken pipe" in result.stderr
             or result.returncode == -signal.SIGPIPE and not is_ignored), result.stderr
 
 
-def test_a_full_disk(write, tmp_path):
+def test_a_full_disk(write_to, tmp_path):
     with open("/dev/full", "wb") as full:
-        assert "No space left" in write("-", stdout=full, status=1).stderr
+        assert "No space left" in write_to("-", stdout=full, status=1).stderr
     (tmp_path / "out").write_text("earlier")
-    result = write(tmp_path / "out", status=1,
-                   preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (20, 20)))
+    result = write_to(tmp_path / "out", status=1,
+                      preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (20, 20)))
     assert "File too large" in result.stderr
     assert {path.name: path.read_text() for path in tmp_path.iterdir()} == {"out": "earlier"}
 
@@ -192,25 +188,17 @@ class Attaching(Scenario):
     """Attaches to a fresh process, which is $TARGET to the fault's command."""
 
     def start(self, folder, env):
-        with subprocess.Popen([SUBJECT, "threads", "0"], stdin=subprocess.PIPE,
-                              stdout=subprocess.PIPE) as target:
-            target.stdout.readline()
+        with ready(SUBJECT, "threads", 0) as target:
             if self.options["reaps"]:
                 threading.Thread(target=target.wait).start()
             duration = 600 if "FAULT_SITE" in env else 0.01
-            try:
-                return run(*self.command, "-p", target.pid, "--duration", duration, cwd=folder,
-                           status=None, text=False, timeout=30,
-                           env={**env, "TARGET": str(target.pid)})
-            finally:
-                target.kill()
+            return run(*self.command, "-p", target.pid, "--duration", duration, cwd=folder,
+                       status=None, text=False, timeout=30, env={**env, "TARGET": str(target.pid)})
 
 
 @pytest.mark.parametrize("reaps", [False, True], ids=["zombie", "gone"])
 @pytest.mark.parametrize("command", ["stat", "trace", "record"])
-def test_a_target_that_exits_during_the_attach(command, reaps):
-    if perflens("stat", *FAULTS, "true", status=None).returncode:
-        pytest.skip("perf events are not allowed")
+def test_a_target_that_exits_during_the_attach(needs_events, command, reaps):
     scenario = Attaching(command, *FAULTS, result=lambda _, stdout: b"supported" not in stdout,
                          reaps=reaps)
     sites = {site for site, name, *_ in scenario.undisturbed().calls

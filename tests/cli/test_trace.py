@@ -5,32 +5,13 @@ import os
 import re
 import shutil
 import signal
-import subprocess
-from contextlib import contextmanager
 
 import pytest
 
-from counting import NOBODY, SUBJECT, TRACEFS, WITH_TRACEFS, public_perflens
-from recording import PHASES
-from support import BUILD, FIXTURES, PERFLENS, compile_program, perflens, run
-from tracing import SEEKER, SEEKS, trace, values
-
-
-@pytest.fixture(scope="module")
-def tracefs():
-    if run(*WITH_TRACEFS, PERFLENS, "trace", *SEEKS, "true", status=None).returncode:
-        pytest.skip("this user may not mount tracefs and trace system calls")
-    return WITH_TRACEFS
-
-
-@contextmanager
-def started(*command):
-    with subprocess.Popen([str(word) for word in command], stdin=subprocess.PIPE,
-                          stdout=subprocess.PIPE, text=True) as process:
-        try:
-            yield process
-        finally:
-            process.kill()
+from machine import TRACEFS, need
+from support import (BUILD, FIXTURES, PERFLENS, PHASES, SEEKER, SUBJECT, compile_program, perflens,
+                     ready, run, started)
+from tracing import SEEKS, trace, values
 
 
 def test_a_hopping_child_is_traced_whole_and_in_order(tracefs):
@@ -39,7 +20,8 @@ def test_a_hopping_child_is_traced_whole_and_in_order(tracefs):
 
 
 def test_delivered_plus_lost_is_what_happened(tracefs):
-    records = trace(*SEEKS, "-m", 1, SEEKER, "hop", 100000, prefix=tracefs)
+    script = f"kill -STOP $PPID; {SEEKER} hop 100000; kill -CONT $PPID"
+    records = trace(*SEEKS, "-m", 1, "sh", "-c", script, prefix=tracefs)
     offsets, lost = values(records, "offset"), sum(record.get("lost", 0) for record in records)
     assert lost and len(offsets) + lost == 100000
     assert offsets == sorted(set(offsets))
@@ -55,8 +37,8 @@ def test_text_goes_to_a_file_with_the_commands_status(tracefs, tmp_path):
 
 def test_a_wrong_filter_names_the_field_and_runs_nothing(tracefs, tmp_path):
     result = run(*tracefs, PERFLENS, "trace", *SEEKS, "--filter", "ofset == 7", "touch",
-                 tmp_path / "ran", status=None)
-    assert result.returncode in (1, 2) and "ofset" in result.stderr
+                 tmp_path / "ran", status=2)
+    assert "ofset" in result.stderr
     assert not (tmp_path / "ran").exists()
 
 
@@ -86,8 +68,8 @@ def test_a_running_process_is_named_and_a_signal_ends_cleanly(tracefs):
 
 @pytest.mark.parametrize("flags", [["-fuse-ld=lld"], ["-no-pie"]], ids=["lld", "no-pie"])
 def test_a_uprobe_gives_each_call_with_its_argument(tracefs, tmp_path, flags):
-    if "lld" in flags[0] and not shutil.which("ld.lld"):
-        pytest.skip("lld is not installed")
+    if "lld" in flags[0]:
+        need("ld.lld")
     program = compile_program(FIXTURES / "live/subject.c", tmp_path / "subject", "-O1", *flags)
     register = {"x86_64": "%di", "aarch64": "%x0"}.get(os.uname().machine)
     if not register:
@@ -112,12 +94,8 @@ def test_the_next_start_removes_the_probes_of_a_killed_one(tracefs, tmp_path):
     assert not is_registered()
 
 
-@pytest.mark.skipif(os.geteuid() != 0, reason="only root can become another user")
-def test_an_ordinary_user_traces_page_faults():
-    with public_perflens() as program:
-        if run(program, "stat", "-e", "faults", "true", status=None, **NOBODY).returncode:
-            pytest.skip("ordinary users may not use perf events")
-        records = trace("-e", "faults", "true", program=program, **NOBODY)
+def test_an_ordinary_user_traces_page_faults(nobody):
+    records = trace("-e", "faults", "true", **nobody)
     assert len(records) > 10 and {record["event"] for record in records} <= {"faults", "faults:u"}
 
 
@@ -127,9 +105,8 @@ def test_the_example_agent_sees_each_exec(tracefs):
     assert [line.split()[1] for line in lines] == ["/bin/sh", "/bin/true", "/bin/true"]
 
 
-def test_functions_are_named_in_a_running_process():
-    with started(PHASES, 60000, 0) as subject:
-        subject.stdout.readline()
+def test_functions_are_named_in_a_running_process(needs_events):
+    with ready(PHASES, 60000, 0) as subject:
         text = perflens("trace", "-e", "cpu-clock:u", "-p", subject.pid, "--duration", 0.3).stdout
     assert " spin+0x" in text
 

@@ -6,12 +6,15 @@ import platform
 import re
 import shutil
 import struct
-import subprocess
 
 import pytest
 
 import made
-from support import BUILD, FIXTURES, fold, parse_folded, perf_record, perflens, run
+from machine import need
+from perf_data import as_if_killed
+from perf_tool import perf_record
+from support import (BUILD, FIXTURES, PHASES, fold, parse_folded, perflens, ready, run, started,
+                     succeeds)
 
 SOURCES = FIXTURES / "unwind"
 FLAGS = ["-O2", "-fomit-frame-pointer", "-D_GNU_SOURCE"]
@@ -51,8 +54,7 @@ def assert_whole(stacks, *from_main):
 @pytest.mark.parametrize("pie", ["-pie", "-no-pie"])
 @pytest.mark.parametrize("linker", ["bfd", "gold", "lld", "mold"])
 def test_every_linker_gives_the_whole_stack(record, linker, pie):
-    if not shutil.which(f"ld.{linker}"):
-        pytest.skip(f"{linker} is not installed")
+    need(f"ld.{linker}")
     recording = record("plain", f"-fuse-ld={linker}", pie)
     assert_whole(stacks_ending_in(recording, "burner"), "outer", "middle", "burner")
 
@@ -108,18 +110,18 @@ def test_go_stacks_are_cut_where_the_runtime_changes_stacks(needs_perf, tmp_path
 
 
 def test_callers_of_the_vdso(record):
-    stacks = [stack for stack in fold("--no-inline", record("vdso"))
-              if stack[-1] == "[vdso]" or stack[-1].startswith(("__vdso_", "__kernel_"))]
-    if not stacks:
+    recording = record("vdso")
+    if "[vdso]" not in run("perf", "script", "-G", "-F", "ip,dso", "-i", recording).stdout:
         pytest.skip("this machine's clock is not read in the vdso")
-    assert all(stack[1] == "_start" and "read_clock" in stack for stack in stacks)
+    stacks = [stack for stack in fold("--no-inline", recording)
+              if stack[-1] == "[vdso]" or stack[-1].startswith(("__vdso_", "__kernel_"))]
+    assert stacks and all(stack[1] == "_start" and "read_clock" in stack for stack in stacks)
 
 
 @pytest.mark.parametrize("flags", [[], ["-fcf-protection", "-Wl,-z,ibtplt"], ["-fuse-ld=lld"],
                                    ["-fuse-ld=mold"]], ids=["bfd", "ibtplt", "lld", "mold"])
 def test_callers_of_a_plt_stub(record, flags):
-    if run("cc", *flags, "-shared", SOURCES / "library.c", "-o", "/dev/null",
-           status=None).returncode:
+    if not succeeds("cc", *flags, "-shared", SOURCES / "library.c", "-o", os.devnull):
         pytest.skip(f"cc cannot link with {flags}")
     stacks = {stack for stack in fold("--no-inline", record("plt", *flags)) if "empty" in stack[-1]}
     assert stacks
@@ -176,10 +178,7 @@ def test_missing_binary_cuts_the_stack(record, tmp_path):
 def test_killed_recording_does_not_say_its_architecture(record):
     recording = record("plain")
     whole = stacks_ending_in(recording, "burner")
-    data = bytearray(recording.read_bytes())
-    start, size = (int.from_bytes(data[at:at + 8], "little") for at in (40, 48))
-    data[48:56] = bytes(8)
-    recording.write_bytes(data[:start + size])
+    recording.write_bytes(as_if_killed(recording))
     assert {stack
             for stack in fold("--no-inline", recording, status=3) if stack[-1] == "burner"} == whole
 
@@ -238,16 +237,13 @@ def test_branch_records_give_the_callers(tmp_path, depth, outermost):
     assert stack[-depth - 1:] == ("[a]", *["[b]"] * (depth - 1), "[c]")
 
 
-def test_live_samples_of_a_running_process_give_their_frames(needs_perf):
-    with subprocess.Popen([BUILD / "tests/fixtures/live/phases", "60000", "0"],
-                          stdout=subprocess.PIPE) as subject:
-        subject.stdout.readline()
-        with subprocess.Popen([BUILD / "examples/live_stacks", str(subject.pid)], text=True,
-                              stdout=subprocess.PIPE) as example:
-            example.stdout.readline()
-            subject.kill()
-            stacks = {tuple(line.strip().split(";")) for line in example.stdout}
-    assert example.returncode == 0
+def test_live_samples_of_a_running_process_give_their_frames(needs_events):
+    with ready(PHASES, 60000, 0) as subject, \
+            started(BUILD / "examples/live_stacks", subject.pid) as example:
+        example.stdout.readline()
+        subject.kill()
+        stacks = {tuple(line.strip().split(";")) for line in example.stdout}
+        assert example.wait() == 0
     assert {stack[:3] + stack[-1:] for stack in stacks if stack[0] == "spin"} == {
         ("spin", "compute", "main", "_start")}
 

@@ -5,8 +5,8 @@ import struct
 import pytest
 
 import made
-from support import (FIXTURES, compile_program, parse_folded, perf_record, perf_record_command,
-                     perflens, perflens_json, run)
+from perf_tool import perf_record, perf_record_command
+from support import parse_folded, perflens, perflens_json, run
 
 CLOCK, CYCLES, SWITCHES = (1, 0), (0, 0), (1, 3)
 OUT, PREEMPTED = 1 << 13, 1 << 14
@@ -89,29 +89,17 @@ def test_a_recording_without_switches_is_refused(tmp_path):
     assert "--off-cpu" in perflens("report", "--view", "wall", path, status=2).stderr
 
 
-@pytest.fixture
-def nap(needs_perf, tmp_path):
-    return compile_program(FIXTURES / "views/nap.c", tmp_path / "nap", "-O1", "-D_GNU_SOURCE")
-
-
 def assert_one_to_two(stacks):
     computing = sum(ns for stack, ns in stacks.items()
                     if "compute" in stack and "[preempted]" not in stack)
-    napping = sum(ns for stack, ns in stacks.items() if "nap" in stack[1:])
+    napping = sum(ns for stack, ns in stacks.items() if "nap" in stack)
     assert computing == pytest.approx(1e8, rel=0.3)
     assert 2e8 <= napping <= sum(stacks.values()) - computing
 
 
-def test_perfs_sched_switch_with_switch_records(nap, tmp_path):
-    with_tracefs = [
-        "unshare", "-m", "sh", "-c", 'mount -t tracefs none /sys/kernel/tracing; exec "$@"', "-"
-    ]
-    if run(*with_tracefs, "ls", "/sys/kernel/tracing/events/sched", status=None).returncode:
-        pytest.skip("tracefs cannot be mounted")
-    record = [
-        *with_tracefs, *perf_record_command(), "-e", "cpu-clock/freq=1000/,sched:sched_switch",
-        "--call-graph", "dwarf", "-o", "perf.data"
-    ]
+def test_perfs_sched_switch_with_switch_records(needs_perf, tracefs, nap, tmp_path):
+    record = [*tracefs, *perf_record_command(), "-e", "cpu-clock/freq=1000/,sched:sched_switch",
+              "--call-graph", "dwarf", "-o", "perf.data"]
     run(*record, "--switch-events", nap, cwd=tmp_path)
     assert_one_to_two(view("wall", tmp_path / "perf.data"))
     rows = perflens_json("report", "--view", "off-cpu", tmp_path / "perf.data")["events"][0]["rows"]
@@ -121,6 +109,6 @@ def test_perfs_sched_switch_with_switch_records(nap, tmp_path):
     assert "--switch-events" in perflens("fold", "--view", "wall", cwd=tmp_path, status=2).stderr
 
 
-def test_perfs_switch_records_alone(nap, tmp_path):
+def test_perfs_switch_records_alone(needs_perf, nap, tmp_path):
     path = perf_record(tmp_path / "perf.data", "-e", "cpu-clock:u", "--switch-events", nap)
-    assert view("off-cpu", path)["nap", "[no stack]"] >= 2e8
+    assert view("off-cpu", path)["sleeper", "[no stack]"] >= 2e8

@@ -2,9 +2,8 @@
 
 import json
 
-from support import BUILD, PERFLENS, run
+from support import PERFLENS, run
 
-SEEKER = BUILD / "tests/fixtures/live/seeker"
 SEEKS = ["-e", "syscalls:sys_enter_lseek"]
 
 

@@ -6,6 +6,7 @@ import re
 import pytest
 
 from abi import declared_functions
+from machine import need_events
 from support import run
 from using import (LANGUAGES, SAMPLES, SAVED, build_with_cmake, build_with_pkg_config,
                    check_command, copy_programs, pkg_config)
@@ -73,8 +74,7 @@ def test_programs_build_with_pkg_config(prefix, tmp_path):
 
 
 def test_the_counting_example_runs(prefix, tmp_path):
-    if run(prefix / "bin/perflens", "stat", "-e", "faults", "true", status=None).returncode:
-        pytest.skip("perf events are not allowed")
+    need_events()
     for compiler in LANGUAGES.values():
         run(*compiler, prefix / "share/doc/perflens/examples/count_function.c",
             "-o", tmp_path / "a", *pkg_config(prefix, "--cflags", "--libs"))

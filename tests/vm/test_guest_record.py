@@ -1,13 +1,12 @@
 """`record` of the whole machine, of CPUs, of a cgroup, and of kprobes."""
 
-import subprocess
 from pathlib import Path
 
 import pytest
 
-from counting import SUBJECT, TRACEFS
-from recording import PHASES, our_functions, perf_functions, record, samples, weight_under
-from support import fold, perflens, perflens_json
+from machine import TRACEFS
+from recording import our_functions, perf_functions, record, samples, weight_under
+from support import PHASES, SUBJECT, fold, perflens, perflens_json, ready
 
 GETPPID = "syscalls:sys_enter_getppid"
 
@@ -18,12 +17,8 @@ def path(tmp_path):
 
 
 def test_the_whole_machine_with_a_process_that_was_running(path):
-    with subprocess.Popen([PHASES, "600000", "0"], stdout=subprocess.PIPE) as process:
-        process.stdout.readline()
-        try:
-            record(path, "-a", "-F", 99, "--duration", 1)
-        finally:
-            process.kill()
+    with ready(PHASES, 600000, 0):
+        record(path, "-a", "-F", 99, "--duration", 1)
     stacks = fold(path)
     assert weight_under(stacks, "main", "compute", "spin") > 10
     assert weight_under(stacks, "do_idle")

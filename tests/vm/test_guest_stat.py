@@ -8,9 +8,9 @@ from pathlib import Path
 
 import pytest
 
-from counting import (NOBODY, PARANOID, SUBJECT, TRACEFS, counts, public_perflens, stat,
-                      wait_until)
-from support import PERFLENS, perflens, run
+from counting import counts, stat
+from machine import NOBODY, PARANOID, TRACEFS, public_perflens
+from support import PERFLENS, SUBJECT, perflens, run, wait_until
 
 GETPPID = "syscalls:sys_enter_getppid"
 FUNCTION = "__do_sys_getppid"

@@ -6,9 +6,9 @@ from pathlib import Path
 
 import pytest
 
-from counting import NOBODY, PARANOID, SUBJECT, TRACEFS, public_perflens
-from support import run
-from tracing import SEEKER, SEEKS, trace, values
+from machine import NOBODY, PARANOID, TRACEFS, public_perflens
+from support import SEEKER, SUBJECT, run
+from tracing import SEEKS, trace, values
 
 NO_DESCRIPTOR = ["--filter", "fd > 100000"]
 
