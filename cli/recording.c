@@ -89,7 +89,7 @@ static void say_totals(const struct recording *recording)
     const struct pfl_recorder_totals *totals = &recording->totals;
     const struct pfl_losses *losses = &totals->losses;
     const char *advice = recording->options.off_cpu
-                             ? " (each switch takes a stack: try -g, or --call-graph dwarf,4096)"
+                             ? " (each switch takes a stack: try -g, or raise -m)"
                              : " (sample less often, or raise -m)";
     fprintf(stderr, "perflens: %" PRIu64 " sample%s in %.2f MB; %" PRIu64 " record%s lost%s",
             totals->samples, plural(totals->samples), (double)totals->bytes / 1e6, losses->lost,

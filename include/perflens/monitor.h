@@ -58,7 +58,8 @@ struct pfl_monitor_options {
     uint64_t delay; /* the longest that a record is held back, in ns; by default 100 ms */
 
     /* Bytes for each CPU, rounded up to a power of two pages. By default up to 4 MiB, and as much
-     * as the locked-memory limit allows to each of `expected_groups` (by default 4). */
+     * as the locked-memory limit allows to each of `expected_groups` (by default 4). Up to 64 MiB
+     * for the default group, if its first registration copies the stack at each occurrence. */
     size_t ring_size;
     size_t expected_groups;
     /* For records that have left the rings and wait for their turn; by default 64 MiB. Twice the
@@ -151,7 +152,8 @@ enum pfl_monitor_result {
  * until the next call. Returns an enum pfl_monitor_result, or a negative cause.
  *
  * Losses come as LOST records, whose counts add up to the total, and go to the loss handler too.
- * The `event` of a LOST record says nothing about whose records were lost, and may be NULL. */
+ * The `event` of a LOST record says nothing about whose records were lost, and may be NULL.
+ * A stack copy may be smaller than was asked for: what the kernel did not fill is left out. */
 int pfl_monitor_next(struct pfl_monitor *monitor, int64_t timeout, const struct pfl_record **record,
                      struct pfl_error *err);
 

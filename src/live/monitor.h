@@ -14,6 +14,7 @@
 
 #include "base/arena.h"
 #include "base/table.h"
+#include "codec/record.h"
 #include "live/parcel.h"
 #include "live/places.h"
 #include "live/ring_map.h"
@@ -32,6 +33,8 @@ enum {
     SAMPLE_ID_AT = 8,
     SAMPLE_TIME_AT = 32,
     CACHED_DESCRIPTORS = 1024,
+    /* Above this, copies of the stack cost a program much of its time. */
+    HIGHEST_USUAL_COPY_FREQUENCY = 5000,
 };
 
 /* Bits of `attention`. */
@@ -58,6 +61,7 @@ struct monitor_ring {
     LIST_HEAD(, descriptor) descriptors;
     uint64_t lost_by_closed;
     bool may_have_lost; /* it has been nearly full since its last tally */
+    bool has_stack_copies;
 
     /* The consumer's: two accounts of the same losses. */
     uint64_t announced, tallied;
@@ -202,8 +206,15 @@ static inline bool pfl_target_has_tasks(const struct monitor_target *target)
     return target->processes.count || target->threads.count;
 }
 
+/* Decides the default size. */
+enum ring_kind {
+    USUAL_RINGS,
+    FLOODED_RINGS, /* by stack copies, which take 32 KiB each however little is filled */
+};
+
 struct group *pfl_group_open(struct pfl_monitor *monitor, pfl_handle handle,
-                             const struct pfl_group_options *options, struct pfl_error *err);
+                             const struct pfl_group_options *options, enum ring_kind kind,
+                             struct pfl_error *err);
 struct group *pfl_group_find(const struct pfl_monitor *monitor, pfl_handle handle);
 /* It has no registrations left. */
 void pfl_group_close(struct pfl_monitor *monitor, struct group *group);
@@ -216,6 +227,8 @@ int pfl_clock_id(enum pfl_monitor_clock clock);
 /* What an event needs to give samples at all. `leader` may be the event itself. */
 void pfl_monitor_sample_attr(struct pfl_attr *attr, const struct pfl_event_spec *spec,
                              const struct pfl_event_spec *leader);
+/* Whether an event may copy the stack more often than the usual rings can take. */
+bool pfl_floods_rings(const struct pfl_event_list *list);
 /* What depends on where it is opened, and when. */
 void pfl_monitor_place_attr(struct pfl_attr *attr, const struct registration *registration,
                             struct pfl_place place, bool is_leader);
@@ -287,6 +300,12 @@ int64_t pfl_monitor_tend(struct pfl_monitor *monitor, bool is_starving);
 void pfl_monitor_check_sources(struct pfl_monitor *monitor);
 void *pfl_monitor_drain_thread(void *argument);
 
+/* monitor_copy.c. The caller holds `lock`. */
+
+/* Copies whole records from the `unread` bytes of the parcel's ring, and says how many of those
+ * bytes it took. The parcel has room for them all, or for the largest record. */
+size_t pfl_parcel_fill(struct parcel *parcel, size_t unread);
+
 /* monitor_deliver.c */
 
 void pfl_monitor_admit(struct pfl_monitor *monitor, struct parcel *parcel);
@@ -297,6 +316,19 @@ bool pfl_monitor_deliver(struct pfl_monitor *monitor);
 
 /* Whether the consumer's record only repeats what another descriptor has given. */
 bool pfl_is_echo(struct pfl_monitor *monitor, struct descriptor *descriptor);
+
+/* The caller holds `lock`. NULL for a registration that failed, or is still under way. */
+static inline struct descriptor *pfl_descriptor_find(struct pfl_monitor *monitor, uint64_t id)
+{
+    const struct descriptor_by_id *entry =
+        PFL_TABLE_FIND(&monitor->by_id, struct descriptor_by_id, &id);
+    return entry ? entry->descriptor : NULL;
+}
+
+PFL_INLINE bool pfl_is_live_sample(const uint8_t *bytes, size_t size)
+{
+    return pfl_header_load(bytes, false).type == PFL_RECORD_SAMPLE && size >= SAMPLE_TIME_AT + 8;
+}
 
 static inline int64_t pfl_monitor_now(const struct pfl_monitor *monitor)
 {

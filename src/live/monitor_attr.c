@@ -66,6 +66,19 @@ void pfl_monitor_complete_list(struct pfl_event_list *list)
         pfl_monitor_sample_attr(&spec->attr, spec, pfl_event_list_at(list, spec->leader));
 }
 
+bool pfl_floods_rings(const struct pfl_event_list *list)
+{
+    const struct pfl_event_spec *spec;
+    for (size_t i = 0; (spec = pfl_event_list_at(list, i)); i++) {
+        const struct pfl_attr *attr = &spec->attr;
+        bool is_frequent = attr->freq ? attr->sample_freq > HIGHEST_USUAL_COPY_FREQUENCY
+                                      : has_single_occurrences(attr);
+        if (is_frequent && attr->sample_type & PFL_SAMPLE_STACK_USER)
+            return true;
+    }
+    return false;
+}
+
 void pfl_monitor_place_attr(struct pfl_attr *attr, const struct registration *registration,
                             struct pfl_place place, bool is_leader)
 {

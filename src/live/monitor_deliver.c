@@ -6,9 +6,7 @@
 static PFL_NOINLINE struct descriptor *look_up(struct pfl_monitor *monitor, uint64_t id)
 {
     pthread_mutex_lock(&monitor->lock);
-    const struct descriptor_by_id *entry =
-        PFL_TABLE_FIND(&monitor->by_id, struct descriptor_by_id, &id);
-    struct descriptor *descriptor = entry ? entry->descriptor : NULL;
+    struct descriptor *descriptor = pfl_descriptor_find(monitor, id);
     pthread_mutex_unlock(&monitor->lock);
     if (descriptor)
         monitor->consumer.cache[id % CACHED_DESCRIPTORS] =
@@ -16,16 +14,10 @@ static PFL_NOINLINE struct descriptor *look_up(struct pfl_monitor *monitor, uint
     return descriptor;
 }
 
-/* NULL for a registration that failed, or is still under way. */
 PFL_INLINE struct descriptor *descriptor_with_id(struct pfl_monitor *monitor, uint64_t id)
 {
     const struct descriptor_by_id *cached = &monitor->consumer.cache[id % CACHED_DESCRIPTORS];
     return PFL_LIKELY(cached->key == id) ? cached->descriptor : look_up(monitor, id);
-}
-
-PFL_INLINE bool is_sample(const uint8_t *bytes, size_t size)
-{
-    return pfl_header_load(bytes, false).type == PFL_RECORD_SAMPLE && size >= SAMPLE_TIME_AT + 8;
 }
 
 /* A trailer ends with the id. */
@@ -47,8 +39,9 @@ static PFL_NOINLINE uint64_t time_of_other(struct pfl_monitor *monitor, const ui
 PFL_INLINE uint64_t time_of(struct pfl_monitor *monitor, const uint8_t *bytes, size_t size,
                             uint64_t otherwise)
 {
-    return PFL_LIKELY(is_sample(bytes, size)) ? pfl_load(bytes + SAMPLE_TIME_AT, 8, false)
-                                              : time_of_other(monitor, bytes, size, otherwise);
+    return PFL_LIKELY(pfl_is_live_sample(bytes, size))
+               ? pfl_load(bytes + SAMPLE_TIME_AT, 8, false)
+               : time_of_other(monitor, bytes, size, otherwise);
 }
 
 static void add_run(struct consumer *consumer, struct parcel *parcel, uint64_t time,
@@ -211,7 +204,7 @@ static PFL_NOINLINE bool decode_any(struct pfl_monitor *monitor, struct monitor_
     struct consumer *consumer = &monitor->consumer;
     struct pfl_record *record = &consumer->record;
     struct descriptor *owner =
-        is_sample(bytes, size)
+        pfl_is_live_sample(bytes, size)
             ? descriptor_with_id(monitor, pfl_load(bytes + SAMPLE_ID_AT, 8, false))
             : owner_of_other(monitor, bytes, size);
     bool is_loss = pfl_header_load(bytes, false).type == PFL_RECORD_LOST;
@@ -257,7 +250,7 @@ bool pfl_monitor_deliver(struct pfl_monitor *monitor)
     }
 
     struct descriptor *owner =
-        PFL_LIKELY(is_sample(bytes, size))
+        PFL_LIKELY(pfl_is_live_sample(bytes, size))
             ? descriptor_with_id(monitor, pfl_load(bytes + SAMPLE_ID_AT, 8, false))
             : NULL;
     struct pfl_record *record = &consumer->record;

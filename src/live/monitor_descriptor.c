@@ -85,6 +85,7 @@ static int open_one(struct pfl_monitor *monitor, struct descriptor model, struct
     opening->descriptors.items[opening->descriptors.count++] = descriptor;
     pthread_mutex_lock(&monitor->lock);
     LIST_INSERT_HEAD(&model.ring->descriptors, descriptor, link);
+    model.ring->has_stack_copies |= (attr.sample_type & PFL_SAMPLE_STACK_USER) != 0;
     pthread_mutex_unlock(&monitor->lock);
     return result < 0 ? pfl_fail_kernel(err, result, "cannot identify %s", event->name) : fd;
 }

@@ -8,11 +8,16 @@
 #include <unistd.h>
 
 enum {
-    LARGEST_DEFAULT_RING = 4 << 20,
-    /* With many CPUs, rings shrink to share this much, but not below perf's own size. */
-    DEFAULT_RINGS_TOTAL = 64 << 20,
-    SMALLEST_DEFAULT_RING = 512 << 10,
     USUAL_MLOCK_KB = 516,
+};
+
+/* With many CPUs, rings shrink from the largest size to share the total, down to the smallest. */
+static const struct ring_budget {
+    size_t largest, total, smallest;
+} budgets[] = {
+    [USUAL_RINGS] = {4 << 20, 64 << 20, 512 << 10}, /* the smallest is perf's size */
+    /* A ring must last while its reader waits a few ticks for a CPU, and 4 MiB last for 2 ms. */
+    [FLOODED_RINGS] = {64 << 20, 512 << 20, 4 << 20},
 };
 
 static bool copy_tasks(struct monitor_target *copy, const struct pfl_target *target)
@@ -88,11 +93,13 @@ static uint64_t lockable_bytes(const struct pfl_kernel *kernel, size_t cpu_count
     return ((uint64_t)kib << 10) * cpu_count + limit.rlim_cur;
 }
 
-static size_t default_ring_size(const struct pfl_monitor *monitor, size_t count)
+static size_t default_ring_size(const struct pfl_monitor *monitor, enum ring_kind kind,
+                                size_t count)
 {
+    const struct ring_budget *budget = &budgets[kind];
     uint64_t share = lockable_bytes(monitor->kernel, count) / monitor->options.expected_groups;
-    size_t size = LARGEST_DEFAULT_RING;
-    while (size > SMALLEST_DEFAULT_RING && size > DEFAULT_RINGS_TOTAL / count)
+    size_t size = budget->largest;
+    while (size > budget->smallest && size > budget->total / count)
         size /= 2;
     while (size > pfl_page_size() && size + pfl_page_size() > share / count)
         size /= 2;
@@ -150,10 +157,10 @@ static int open_rings(struct pfl_monitor *monitor, struct group *group, size_t s
 }
 
 static int open_sized_rings(struct pfl_monitor *monitor, struct group *group, size_t wanted,
-                            struct pfl_error *err)
+                            enum ring_kind kind, struct pfl_error *err)
 {
     size_t size = wanted ? pfl_ring_map_size_for(wanted)
-                         : default_ring_size(monitor, group->target->places.cpus.count);
+                         : default_ring_size(monitor, kind, group->target->places.cpus.count);
     /* The user's other processes draw on the same allowance. */
     for (;; size /= 2) {
         bool is_too_large;
@@ -173,7 +180,8 @@ static void free_group(struct pfl_block *block)
 }
 
 struct group *pfl_group_open(struct pfl_monitor *monitor, pfl_handle handle,
-                             const struct pfl_group_options *options, struct pfl_error *err)
+                             const struct pfl_group_options *options, enum ring_kind kind,
+                             struct pfl_error *err)
 {
     struct monitor_target own = {.places.cgroup_fd = -1};
     int status = options->target ? pfl_monitor_target_copy(monitor, &own, options->target, err) : 0;
@@ -190,7 +198,7 @@ struct group *pfl_group_open(struct pfl_monitor *monitor, pfl_handle handle,
     group->own_target = own;
     group->target = options->target ? &group->own_target : &monitor->target;
     size_t size = options->ring_size ? options->ring_size : monitor->options.ring_size;
-    if (open_sized_rings(monitor, group, size, err) < 0) {
+    if (open_sized_rings(monitor, group, size, kind, err) < 0) {
         free_group(&group->last_parcel.block);
         return NULL;
     }

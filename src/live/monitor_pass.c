@@ -3,7 +3,6 @@
  * A record is stamped a moment before it shows in its ring. So once a round's length has gone by
  * since a pass, the next pass finds every record that is no later than the latest that the first
  * one saw, whichever CPUs were idle. That needs no reading of the records' own clock. */
-#include "codec/sample.h"
 #include "live/monitor.h"
 
 #include <sys/epoll.h>
@@ -51,34 +50,14 @@ void pfl_monitor_send_off(struct pfl_monitor *monitor, struct parcel *last_parce
     pthread_mutex_unlock(&monitor->lock);
 }
 
-/* Bytes that are no record count as whole, for the consumer to report. */
-static size_t whole_records_size(const uint8_t *bytes, size_t size)
-{
-    size_t whole = 0;
-    while (whole + RECORD_HEADER_SIZE <= size) {
-        size_t next = (size_t)pfl_load(bytes + whole + 6, 2, false);
-        if (next < RECORD_HEADER_SIZE)
-            return size;
-        if (next > size - whole)
-            break;
-        whole += next;
-    }
-    return whole;
-}
-
 static void drain(struct pfl_monitor *monitor, struct monitor_ring *ring)
 {
     struct pfl_ring_map *mapping = &ring->mapping;
     for (size_t left = pfl_ring_map_unread(mapping); left;) {
-        size_t size = PFL_MIN(left, PARCEL_SIZE);
-        struct parcel *parcel = post(monitor, PARCEL_RECORDS, ring, size);
+        struct parcel *parcel = post(monitor, PARCEL_RECORDS, ring, PFL_MIN(left, PARCEL_SIZE));
         if (!parcel)
             return;
-        uint8_t *memory = pfl_parcel_memory(parcel);
-        pfl_ring_map_copy(mapping, mapping->position, memory, size);
-        if (size < left)
-            size = whole_records_size(memory, size);
-        parcel->records = (struct pfl_bytes){memory, size};
+        size_t size = pfl_parcel_fill(parcel, left);
         left -= size;
 
         mapping->position += size;

@@ -44,7 +44,7 @@ pfl_handle pfl_monitor_add_group(struct pfl_monitor *monitor,
     pfl_handle handle = ++monitor->last_handle;
     bool is_open = pfl_options_copy(&ours, sizeof ours, options, &fault) == 0 &&
                    check_running(monitor, &fault) == 0 &&
-                   pfl_group_open(monitor, handle, &ours, &fault);
+                   pfl_group_open(monitor, handle, &ours, USUAL_RINGS, &fault);
     end_change(monitor, 0);
     return is_open ? handle : pfl_error_copy(err, &fault);
 }
@@ -163,8 +163,10 @@ static pfl_handle add(struct pfl_monitor *monitor, const struct pfl_event_list *
         return err->cause;
 
     bool is_group_new = !group;
-    if (!group &&
-        !(group = pfl_group_open(monitor, ours.group, &(struct pfl_group_options){0}, err)))
+    if (is_group_new)
+        group = pfl_group_open(monitor, ours.group, &(struct pfl_group_options){0},
+                               pfl_floods_rings(list) ? FLOODED_RINGS : USUAL_RINGS, err);
+    if (!group)
         return err->cause;
     struct registration *registration = register_in(monitor, group, list, &ours, err);
     if (!registration) {

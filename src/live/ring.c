@@ -204,12 +204,8 @@ static struct pfl_bytes take_in_place(struct pfl_ring *ring)
     /* After an impossible size there is no boundary to go on from, short of the head. */
     size_t size = pfl_ring_map_record_size(mapping, mapping->position);
     bool is_whole = size >= RECORD_HEADER_SIZE && size <= unread;
-    size_t start = (size_t)mapping->position & (mapping->size - 1);
-    struct pfl_bytes taken = {mapping->data + start, is_whole ? size : 1};
-    if (start + taken.size > mapping->size) {
-        pfl_ring_map_copy(mapping, mapping->position, ring->copy, size);
-        taken.data = ring->copy;
-    }
+    struct pfl_bytes taken = {.size = is_whole ? size : 1};
+    taken.data = pfl_ring_map_view(mapping, mapping->position, taken.size, ring->copy);
     mapping->position += is_whole ? size : unread;
     return taken;
 }

@@ -50,6 +50,17 @@ static inline size_t pfl_ring_map_record_size(const struct pfl_ring_map *mapping
 void pfl_ring_map_copy(const struct pfl_ring_map *mapping, uint64_t position, void *to,
                        size_t size);
 
+/* The bytes in place, unless they wrap: then they are copied to `spare`. */
+static inline const uint8_t *pfl_ring_map_view(const struct pfl_ring_map *mapping,
+                                               uint64_t position, size_t size, uint8_t *spare)
+{
+    size_t start = (size_t)position & (mapping->size - 1);
+    if (start + size <= mapping->size)
+        return mapping->data + start;
+    pfl_ring_map_copy(mapping, position, spare, size);
+    return spare;
+}
+
 /* For a backward ring, whose output should be paused: copies the records that are newer than the
  * last snapshot to the end of `to`, which is as large as the ring, from the oldest on. */
 struct pfl_bytes pfl_ring_map_snapshot(struct pfl_ring_map *mapping, uint8_t *to);

@@ -9,8 +9,6 @@
 enum {
     STACK_COPY_SIZE = 32 << 10,
     STACK_COPY_FREQUENCY = 999, /* not in step with what runs every millisecond */
-    /* Above this, copies of the stack would cost the program much of its time. */
-    HIGHEST_DEFAULT_COPY_FREQUENCY = 5000,
 };
 
 /* The registers that unwinding may need; the kernel does not give x86-64's ds, es, fs and gs. */
@@ -114,7 +112,7 @@ static void shape(struct shaping *shaping, struct pfl_attr *attr, bool has_own_r
         attr->sample_type &= ~(uint64_t)PFL_SAMPLE_PERIOD;
 
     if (kind == PFL_CALL_GRAPH_DEFAULT &&
-        (!attr->freq || attr->sample_freq > HIGHEST_DEFAULT_COPY_FREQUENCY)) {
+        (!attr->freq || attr->sample_freq > HIGHEST_USUAL_COPY_FREQUENCY)) {
         shaping->is_too_fast_for_stacks |= attr->freq;
         kind = PFL_CALL_GRAPH_NONE;
     }

@@ -7,6 +7,10 @@
 #define MONITOR(simulator, ...) monitor_of(simulator, (struct pfl_monitor_options){__VA_ARGS__})
 #define ADD(monitor, ...) add_tick(monitor, (struct pfl_registration_options){__VA_ARGS__})
 
+enum {
+    COPY_SIZE = 32 << 10,
+};
+
 static void finish(struct pfl_monitor *monitor, struct pfl_simulator *simulator)
 {
     pfl_monitor_close(monitor);
@@ -341,6 +345,82 @@ static void an_old_kernel_with_little_memory_gives_passes_in_file_order(void **s
     finish(monitor, simulator);
 }
 
+static struct pfl_event_list *add_stack_copies(struct pfl_monitor *monitor,
+                                               struct pfl_simulator *simulator, const char *events)
+{
+    struct pfl_event_list_options options = {sizeof options,
+                                             .kernel = pfl_simulator_kernel(simulator)};
+    struct pfl_event_list *list = pfl_event_list_open(&options, NULL);
+    assert_int_equal(pfl_event_list_parse(list, events, NULL), 0);
+    struct pfl_attr *attr = &pfl_event_list_at(list, 0)->attr;
+    attr->sample_type = PFL_SAMPLE_STACK_USER | PFL_SAMPLE_WEIGHT;
+    attr->sample_stack_user = COPY_SIZE;
+    pfl_monitor_complete_list(list);
+    assert_true(pfl_monitor_add_list(monitor, list, NULL, NULL) > 0);
+    return list;
+}
+
+static void stack_copies_leave_their_unfilled_part_in_the_ring(void **state)
+{
+    (void)state;
+    enum {
+        BURST = 14, /* fills several parcels, and every other one wraps */
+    };
+    static const size_t filled[] = {0, 1, 8, 4093, COPY_SIZE - 9, COPY_SIZE - 8, COPY_SIZE};
+    static const size_t kept[] = {8, 8, 16, 4096, COPY_SIZE - 8, COPY_SIZE, COPY_SIZE};
+    static uint8_t stack[COPY_SIZE];
+    struct random random = {1};
+    for (size_t i = 0; i < sizeof stack; i++)
+        stack[i] = (uint8_t)random_u64(&random);
+    struct pfl_simulator *simulator = SIMULATOR(0);
+    struct pfl_monitor *monitor = MONITOR(simulator, .ring_size = 512 << 10);
+    struct pfl_event_list *list = add_stack_copies(monitor, simulator, "cs");
+    ADD(monitor, 0);
+    for (uint32_t first = 0; first < 20 * BURST; first += BURST) {
+        for (uint32_t i = first; i < first + BURST; i++) {
+            struct pfl_sample sample = {.tid = SUBJECT_PID,
+                                        .weight = i,
+                                        .stack_user = {{stack, sizeof stack}, filled[i % 7]}};
+            pfl_simulator_hit(simulator, PFL_TYPE_SOFTWARE, PFL_SW_CONTEXT_SWITCHES, &sample, NULL);
+            tick(simulator, 0, SUBJECT_PID, 0, i);
+        }
+        for (uint32_t i = first; i < first + BURST; i++) {
+            const struct pfl_record *record;
+            assert_int_equal(pfl_monitor_next(monitor, -1, &record, NULL), PFL_MONITOR_RECORD);
+            const struct pfl_user_stack *copy = &record->sample.stack_user;
+            assert_int_equal(copy->valid_size, filled[i % 7]);
+            assert_int_equal(copy->bytes.size, kept[i % 7]);
+            assert_memory_equal(copy->bytes.data, stack, filled[i % 7]);
+            assert_int_equal(record->sample.weight, i);
+            assert_int_equal(pfl_monitor_next(monitor, -1, &record, NULL), PFL_MONITOR_RECORD);
+            assert_int_equal(number_of(record), i);
+        }
+    }
+    finish(monitor, simulator);
+    pfl_event_list_close(list);
+}
+
+static void a_flood_of_stack_copies_gets_larger_rings(void **state)
+{
+    (void)state;
+    static const struct {
+        const char *events, *cpus;
+        size_t mib;
+    } cases[] = {{"cs", "0", 64},
+                 {"cs", "0-8", 32},
+                 {"cpu-clock/freq=5001/", "0", 64},
+                 {"cpu-clock/freq=5000/", "0", 4}};
+    for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {
+        struct pfl_simulator *simulator = SIMULATOR(.cpus = cases[i].cpus);
+        pfl_simulator_set_file(simulator, "/proc/self/status", "\nCapEff:\t4000\n", NULL);
+        struct pfl_monitor *monitor = MONITOR(simulator, 0);
+        struct pfl_event_list *list = add_stack_copies(monitor, simulator, cases[i].events);
+        assert_int_equal(pfl_monitor_ring_size(monitor, PFL_DEFAULT_GROUP), cases[i].mib << 20);
+        finish(monitor, simulator);
+        pfl_event_list_close(list);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -356,6 +436,8 @@ int main(void)
         cmocka_unit_test(a_flight_recorder_gives_the_newest_on_demand),
         cmocka_unit_test(a_sampled_group_gives_each_value_with_both_times),
         cmocka_unit_test(an_old_kernel_with_little_memory_gives_passes_in_file_order),
+        cmocka_unit_test(stack_copies_leave_their_unfilled_part_in_the_ring),
+        cmocka_unit_test(a_flood_of_stack_copies_gets_larger_rings),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
