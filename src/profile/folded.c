@@ -155,7 +155,7 @@ static int read_block(struct unfolding *unfolding, FILE *file, struct pfl_buffer
                         unfolding->line_count + 1);
     if (!pfl_buffer_reserve(text, BLOCK_SIZE))
         return pfl_fail_memory(err);
-    text->size += fread(text->bytes + held, 1, BLOCK_SIZE, file);
+    text->size += fread(text->bytes + held, 1, PFL_MIN(BLOCK_SIZE, LONGEST_LINE + 1 - held), file);
     if (ferror(file))
         return pfl_fail_system(err, "cannot read");
 

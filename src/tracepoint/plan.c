@@ -206,7 +206,7 @@ static bool plan(struct pfl_trace_printer *printer)
             plan_conversion(&planner, &step);
         if (!PFL_VECTOR_PUSH(&printer->steps, step))
             return false;
-        if (printer->steps.count > MOST_STEPS)
+        if (printer->steps.count > MOST_STEPS && step.before.end < format->end)
             give_up(&planner, "it has too many conversions", *format);
     }
     if (planner.is_unusable)

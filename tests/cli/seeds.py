@@ -17,7 +17,7 @@ import jit_logs
 import made
 import perf_data
 from histories import deferred, family, group
-from perf_data import CONTEXT_USER, USUAL, Event, Made
+from perf_data import CALLCHAIN, CONTEXT_USER, REGISTERS, STACK, USUAL, Event, Made
 from support import FIXTURES, ROOT, perflens, run
 
 SEPARATOR = b"\n--8<--\n"
@@ -136,7 +136,7 @@ def stack_copies(binary, is_arm):
     """Samples all over the binary, on stacks that are full of its addresses and of their own."""
     base, stack, count = 0x10000, 0x7000, 33 if is_arm else 20
     mask = (1 << 33) - 1 if is_arm else 0xff0fff
-    recording = Made(Event(1, sample_type=USUAL | 0x3020,
+    recording = Made(Event(1, sample_type=USUAL | CALLCHAIN | REGISTERS | STACK,
                            tail=struct.pack("<16xQI36x", mask, 256)))
     recording.sideband(perf_data.MMAP, struct.pack("<IIQQQ9s", 1, 1, base, 1 << 16, 0, b"/program"),
                        0, misc=2)

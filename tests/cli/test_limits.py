@@ -1,8 +1,8 @@
-"""Input beyond the limits of docs/limits.md is refused by name, within a cap on memory and CPU
-time. Input that once took quadratic time passes within the same cap."""
+"""Recordings and text beyond the limits of docs/limits.md are refused by name, within a cap on
+memory and CPU time. Input that once took quadratic time passes within the same cap."""
 
-import lzma
 import os
+import re
 import resource
 import struct
 import subprocess
@@ -11,10 +11,10 @@ import pytest
 
 import embedded
 import made
+from histories import with_aux_trace
 from perf_data import (AUXTRACE, CALLCHAIN, COMPRESSED, CONTEXT_USER, HEADER_ATTR, HEADER_FEATURE,
-                       RAW, SAMPLE, USUAL, Event, Made)
-from support import BUILD, FIXTURES, compile_program, parse_folded, perflens, run
-from symbolizing import code_places, our_frames, sections
+                       PIPE_HEADER, RAW, SAMPLE, USUAL, Event, Made, features_of)
+from support import BUILD, dump, parse_folded, perflens, perflens_json
 
 MIB = 1 << 20
 IS_SANITIZED = "PERFLENS_SANITIZE:BOOL=ON" in (BUILD / "CMakeCache.txt").read_text()
@@ -69,8 +69,62 @@ def test_size_of_a_record(path):
 
 
 def test_zstd_window(path):
-    compressed(path, packed(trace_header(8), 8), ZSTD_START[:-1] + bytes([18 << 3]))
-    assert "window over the limit of 128 MiB" in refusal("info", path, status=3)
+    def with_window(descriptor):
+        return compressed(path, packed(trace_header(8), 8), ZSTD_START[:-1] + bytes([descriptor]))
+    assert "AUXTRACE" in capped("dump", with_window(17 << 3)).stdout
+    assert "window over the limit of 128 MiB" in refusal("info", with_window(17 << 3 | 1), status=3)
+
+
+def test_size_of_an_attr(path):
+    def with_attr(size):
+        return Made(Event(1, tail=bytes(size - 64))).save(path)
+    assert perflens_json("info", with_attr(4096))["events"][0]["attr"]["size"] == 4096
+    assert "an attr entry has 4120 bytes" in refusal("info", with_attr(4104))
+
+
+def test_type_of_a_record(path):
+    def with_type(type):
+        recording = Made()
+        recording.add(type, bytes(8))
+        return recording.save(path)
+    assert len(dump(with_type(65535))) == 1
+    assert dump(with_type(65536), status=3) == []
+
+
+def pipe_of(recording):
+    """Its event is described after the records that it has so far."""
+    recording.add(HEADER_ATTR, recording.attr(recording.events[0]))
+    recording.sample(1)
+    return PIPE_HEADER + b"".join(recording.records)
+
+
+def test_number_of_a_feature(write, tmp_path):
+    recording = Made()
+    for number in 255, 256:
+        recording.add(HEADER_FEATURE, recording.pack("Q8s", number, b"feature!"))
+    capped("rewrite", "-o", tmp_path / "file", write(pipe_of(recording)))
+    assert features_of(tmp_path / "file")[255] == b"feature!"
+    assert (tmp_path / "file").read_bytes().count(b"feature!") == 1
+
+
+def test_an_event_beyond_the_start_of_a_pipe(write):
+    recording = Made()
+    for _ in range(64 * MIB // 65528 + 1):
+        recording.add(999, bytes(65520))
+    assert capped("fold", write(pipe_of(recording))).stdout == ":1;[unknown] 1\n"
+
+
+def test_text_before_a_pipe(write):
+    def after_text(size):
+        return write(b"warning".ljust(size - 1) + b"\n" + pipe_of(Made()))
+    assert "skipped 4080 bytes" in capped("info", after_text(4080), status=3).stderr
+    assert "not a perf.data file" in refusal("info", after_text(4096))
+
+
+def test_the_longest_call_chain(path):
+    recording = Made(Event(1, sample_type=CALLCHAIN))
+    recording.add(SAMPLE, recording.numbers(*[0x1010] * 8189), misc=2)
+    assert capped("fold", recording.save(path)).stdout.count(";") == 8189
 
 
 def test_records_that_wait(tmp_path):
@@ -83,7 +137,7 @@ def test_records_that_wait(tmp_path):
     recording.add(HEADER_ATTR, recording.attr(recording.events[0]))
     for at in range(0, len(blocks), 60000):
         recording.add(COMPRESSED, ZSTD_START * (at == 0) + blocks[at:at + 60000])
-    pipe = struct.pack("<8sQ", b"PERFILE2", 16) + b"".join(recording.records)
+    pipe = PIPE_HEADER + b"".join(recording.records)
     assert b"over the limit of 2048 MiB: save the pipe to a file" in refusal(
         "fold", "-", input=pipe, text=False, mebibytes=2400, seconds=30)
     (tmp_path / "saved").write_bytes(pipe)
@@ -143,11 +197,16 @@ def test_sum_of_periods(path, command, step):
     assert "over the limit of 64 bits" in refusal(*command.split(), path, cwd=path.parent)
 
 
-def test_parts_of_a_directory(tmp_path):
-    (tmp_path / "data").write_bytes(made.recording(made.comm(1, b"a"), feature=made.DIRECTORY))
-    for part in range(8193):
-        os.link(tmp_path / "data", tmp_path / f"data.{part}")
+def test_parts_of_a_directory(tmp_path, write):
+    write(made.recording(made.comm(1, b"a"), feature=made.DIRECTORY), "data")
+    part = write(made.sample(1, 1, 0x1000), "data.0")
+    for number in range(1, 8193):
+        os.link(part, tmp_path / f"data.{number}")
     assert "parts are over the limit of 8192" in refusal("info", tmp_path)
+    part.with_suffix(".8192").unlink()
+    if resource.getrlimit(resource.RLIMIT_NOFILE)[1] < 8300:
+        pytest.skip("too few files may be open to read the most parts")
+    assert capped("fold", tmp_path, mebibytes=4000).stdout == "a;[unknown] 8192\n"
 
 
 def test_children_that_replace_many_mappings(path):
@@ -194,12 +253,15 @@ def test_expansion_of_embedded_symbols(tmp_path):
     assert "expand over the limit of 32 times" in refusal("fold", path, status=3)
 
 
-def test_line_of_folded_stacks(path):
-    path.write_text("a;b 1\nc;d")
-    with path.open("a") as file:
-        file.write("d" * MIB)
-    os.truncate(path, 64 << 30)
-    assert "line 2 of the folded stacks is over the limit of 16 MiB" in refusal("fold", path)
+def test_line_of_folded_stacks(write):
+    def with_line(size):
+        return write(b"a;b 1\n" + b" 1".rjust(size, b"d") + b"\n")
+    cause = "line 2 of the folded stacks is over the limit of 16 MiB"
+    assert capped("fold", with_line(16 * MIB)).stdout == with_line(16 * MIB).read_text()
+    assert cause in refusal("fold", with_line(16 * MIB + 1))
+    endless = write(b"a;b 1\n" + b"d" * MIB)
+    os.truncate(endless, 64 << 30)
+    assert cause in refusal("fold", endless)
 
 
 @pytest.mark.parametrize("ending", ["\n", "\r", "\r\n"])
@@ -208,17 +270,25 @@ def test_lines_are_counted_across_blocks(path, ending):
     assert "line 100001 of" in refusal("fold", path)
 
 
-def test_expansion_of_a_debug_section(tmp_path):
-    program = compile_program(FIXTURES / "binary/spin.c", tmp_path / "program", "-g", "-gz")
-    image = bytearray(program.read_bytes())
-    struct.pack_into("<Q", image, sections(program)[".debug_info"].offset + 8, 1 << 40)
-    places = code_places(program, most=10)
-    program.write_bytes(image)
-    assert "expands over the limit of 1032 times" in our_frames(program, places)[1]
+def test_number_of_a_cpu():
+    assert "CPU 65535 is not online" in refusal("stat", "-C", 65535, "true", status=2)
+    assert "-C takes" in refusal("stat", "-C", 65536, "true", status=2)
 
 
-def test_expansion_of_mini_debug_info(tmp_path):
-    program = compile_program(FIXTURES / "binary/spin.c", tmp_path / "program", "-s")
-    (tmp_path / "mini").write_bytes(lzma.compress(bytes(32 * MIB), preset=0))
-    run("objcopy", "--add-section=.gnu_debugdata=mini", program, cwd=tmp_path)
-    assert "expands over the limit of 256 times" in our_frames(program, [(0, 0x1000)])[1]
+@pytest.mark.parametrize("depth", [999, 1000])
+def test_rows_of_a_picture(depth):
+    """The first row is that of all samples."""
+    stack = ";".join(f"f{row}" for row in range(1, depth + 1))
+    picture = capped("flame", "--format", "svg", "-o", "-", "-", input=f"{stack} 1\n").stdout
+    assert re.findall(r"<title>f(\d+) ", picture) == [str(row) for row in range(1, 1000)]
+
+
+def test_files_of_extract(path):
+    """Each gap in a trace begins another file."""
+    recording = with_aux_trace()
+    for piece in range(2, 65535):
+        recording.add(AUXTRACE, recording.pack("QQQIIi4x", 8, 1000 * piece, 0, 0, 5, 1),
+                      payload=bytes(8))
+    assert "over 65536 files" in refusal("extract", "-o", path.with_name("out"),
+                                         recording.save(path), seconds=30)
+    assert list(path.parent.iterdir()) == [path]

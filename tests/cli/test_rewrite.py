@@ -204,7 +204,9 @@ def test_unknown_bytes_are_not_swapped(tmp_path, what):
 
 def test_feature_too_large_for_a_pipe(tmp_path):
     recording = family()
-    recording.features[200] = b"x" * 65520
+    recording.features[200] = b"x" * 65519
+    assert b"x" * 65519 in rewrite(recording.save(tmp_path / "made"), "--pipe")[0].read_bytes()
+    recording.features[200] += b"x"
     source = recording.save(tmp_path / "made")
     assert "feature 200 has 65520 bytes" in rewrite(source, "--pipe", status=1)[1]
 

@@ -11,7 +11,7 @@ import pytest
 
 import made
 from machine import need
-from perf_data import as_if_killed
+from perf_data import PIPE_HEADER, as_if_killed
 from perf_tool import perf_record
 from support import (BUILD, FIXTURES, PHASES, fold, parse_folded, perflens, ready, run, started,
                      succeeds)
@@ -231,7 +231,7 @@ def test_branch_records_give_the_callers(tmp_path, depth, outermost):
         struct.pack("<QIIQqQQQ", 0x3000, 7, 7, 3, -512, 0x3000, 9, depth) +
         b"".join(struct.pack("<QQQ", call, 0x3000, 0) for call in calls))
     path = tmp_path / "perf.data"
-    path.write_bytes(struct.pack("<8sQ", b"PERFILE2", 16) + made.record(64, 0, attr) + data)
+    path.write_bytes(PIPE_HEADER + made.record(64, 0, attr) + data)
     [stack] = fold(path)
     assert stack[1] == outermost
     assert stack[-depth - 1:] == ("[a]", *["[b]"] * (depth - 1), "[c]")

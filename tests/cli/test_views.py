@@ -5,6 +5,7 @@ import struct
 import pytest
 
 import made
+from perf_data import PIPE_HEADER
 from perf_tool import perf_record, perf_record_command
 from support import parse_folded, perflens, perflens_json, run
 
@@ -23,7 +24,7 @@ def recording(folder, *records, cpu_event=CLOCK, switch_records=True):
             for start, name in [(0x1000, b"/work\0\0\0"), (0x2000, b"/wait\0\0\0")]]
     path = folder / "perf.data"
     path.write_bytes(b"".join([
-        struct.pack("<8sQ", b"PERFILE2", 16), attr(cpu_event, 1 << 10 | switch_records << 26, 1),
+        PIPE_HEADER, attr(cpu_event, 1 << 10 | switch_records << 26, 1),
         attr(SWITCHES, 0, 2), other(3, 7, 0, struct.pack("<II8s", 7, 7, b"t")), *maps, *records]))
     return path
 
