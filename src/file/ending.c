@@ -34,11 +34,11 @@ static void check_directory(struct pfl_reader *reader)
 {
     struct pfl_stream *stream = &reader->stream;
     const struct pfl_time_span *span = pfl_reader_sample_times(reader);
-    if (stream->order == PFL_ORDER_TIME && span && stream->delivered_time < span->last)
+    if (span && stream->latest_sample_time < span->last)
         (void)pfl_fail(pfl_damage_add(&stream->damage), PFL_TRUNCATED,
-                       "a part of the directory is cut short or missing: the records end %" PRIu64
-                       " ns before the last sample that the header tells of",
-                       span->last - stream->delivered_time);
+                       "a part of the directory is cut short or missing: the samples end %" PRIu64
+                       " ns before the last one that the header tells of",
+                       span->last - stream->latest_sample_time);
 }
 
 void pfl_check_ending(struct pfl_stream *stream)

@@ -46,6 +46,11 @@ PFL_INLINE void note_round(struct pfl_stream *stream, uint64_t offset)
     stream->has_closed_round |= stream->runs.first || stream->sample.attr || stream->other_offset;
 }
 
+PFL_INLINE void note_sample(struct pfl_stream *stream, const struct pfl_sample *sample)
+{
+    stream->latest_sample_time = PFL_MAX(stream->latest_sample_time, sample->time);
+}
+
 static PFL_NOINLINE int decode_any(struct pfl_stream *stream, const uint8_t *bytes, size_t size,
                                    uint64_t offset)
 {
@@ -69,6 +74,8 @@ static PFL_NOINLINE int decode_any(struct pfl_stream *stream, const uint8_t *byt
     record->file_offset = offset;
     if (event && pfl_is_ring_time(record->sample.time))
         stream->other_offset = PFL_MAX(stream->other_offset, offset);
+    if (type == PFL_RECORD_SAMPLE)
+        note_sample(stream, &record->sample);
     if (type == PFL_RECORD_FINISHED_ROUND)
         note_round(stream, offset);
     pfl_loss_count_add(&stream->loss_count, record);
@@ -86,8 +93,10 @@ PFL_INLINE int decode(struct pfl_stream *stream, const uint8_t *bytes, size_t si
         stream->sample.event = event;
         stream->sample.file_offset = offset;
         if (PFL_LIKELY(event &&
-                       pfl_sample_decode_native(&stream->sample, &event->attr, bytes, size)))
+                       pfl_sample_decode_native(&stream->sample, &event->attr, bytes, size))) {
+            note_sample(stream, &stream->sample.sample);
             return DELIVERED;
+        }
     } else if (pfl_is_plain_round(bytes, bytes + size, swap)) {
         stream->record = &stream->round;
         stream->round.type = PFL_RECORD_FINISHED_ROUND;

@@ -30,6 +30,7 @@ struct pfl_stream {
     struct pfl_runs runs;
     uint64_t horizon; /* records up to this time may go */
     uint64_t delivered_time;
+    uint64_t latest_sample_time; /* of those delivered, in either order */
     /* Of the records with a time that were decoded into `other`, the furthest. */
     uint64_t other_offset;
     bool has_closed_round; /* a FINISHED_ROUND came after a record with a time */
@@ -42,8 +43,7 @@ struct pfl_stream {
     struct pfl_error failure; /* sticks */
 };
 
-/* perf gives the records that it makes up no time, and those of --off-cpu one at the end of time.
- */
+/* What perf makes up has no time, and the samples of --off-cpu have one at the end of time. */
 static inline bool pfl_is_ring_time(uint64_t time)
 {
     return time && time >> 32 != UINT32_MAX;
