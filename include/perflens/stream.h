@@ -23,8 +23,8 @@ struct pfl_losses {
     uint64_t cut_aux;   /* AUX records whose trace is truncated or has gaps */
     uint64_t late;      /* records delivered after one with a later time */
 
-    /* The command that perf started has not been seen to exit. The pipe format has no end mark,
-     * so at the end of a pipe this is the only sign that its writer may have been killed. */
+    /* The command that perf started has not been seen to exit, nor the pipe to have its end mark.
+     * perf's pipes have none, so this may be the only sign that their writer was killed. */
     bool command_is_running;
     uint64_t room_to_grow[8];
 };

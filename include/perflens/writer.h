@@ -20,8 +20,7 @@ struct pfl_writer_options {
     int zstd_level;         /* from 1 to 22, or 0 for no compression */
 
     /* By default records must come in time order, give or take 256 KiB of them, and the writer
-     * ends the rounds. With this they may come in any order, and the caller ends the rounds, but
-     * for the last one of a pipe that has a FINISHED_INIT. */
+     * ends the rounds. With this they may come in any order, and the caller ends the rounds. */
     bool manual_rounds;
 
     /* In the file format, also put the events' names and the features that are set by the first

@@ -52,6 +52,12 @@ void pfl_buffer_hex(struct pfl_buffer *buffer, uint64_t value);
 void pfl_buffer_hex_bytes(struct pfl_buffer *buffer, const uint8_t *bytes, size_t size);
 PFL_PRINTF(2, 3) void pfl_buffer_format(struct pfl_buffer *buffer, const char *format, ...);
 
+/* The bytes so far, until the next change. */
+static inline struct pfl_bytes pfl_buffer_bytes(const struct pfl_buffer *buffer)
+{
+    return (struct pfl_bytes){(const uint8_t *)buffer->bytes, buffer->size};
+}
+
 /* The text so far, with a NUL, until the next change. NULL after a failure. */
 const char *pfl_buffer_text(struct pfl_buffer *buffer);
 

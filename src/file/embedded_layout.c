@@ -201,8 +201,7 @@ int pfl_embedded_encode(struct pfl_embedded *section, struct pfl_buffer *bytes,
     int status = pfl_encode_layout(&body, any_body_layout, section, subject, err);
     if (status == 0 && !compress(&body, &packed))
         status = pfl_fail_memory(err);
-    struct header header = {
-        PFL_EMBEDDED_VERSION, body.size, {(const uint8_t *)packed.bytes, packed.size}};
+    struct header header = {PFL_EMBEDDED_VERSION, body.size, pfl_buffer_bytes(&packed)};
     if (status == 0)
         status = pfl_encode_layout(bytes, padded_header_layout, &header, subject, err);
     pfl_buffer_close(&body, NULL);

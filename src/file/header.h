@@ -13,6 +13,13 @@ enum {
     SECTION_SIZE = 16,
 };
 
+/* The pipe format has no end mark, so our writer makes one that other readers pass over. With this
+ * as its misc, a HEADER_ATTR record promises a mark, and the final HEADER_FEATURE is that mark.
+ * It has only bits that mean nothing to the kernel or to perf. */
+enum {
+    MISC_END_MARK = 0x0a50,
+};
+
 struct file_section {
     uint64_t offset, size;
 };

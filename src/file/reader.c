@@ -4,7 +4,6 @@
 #include "base/clock.h"
 #include "base/error.h"
 #include "base/options.h"
-#include "file/ending.h"
 #include "file/lane.h"
 
 #include <inttypes.h>
@@ -33,7 +32,7 @@ static int check_memory(struct pfl_stream *stream, uint64_t overhead, struct pfl
 static int absorb(struct pfl_stream *stream, const struct pfl_record *record, struct pfl_error *err)
 {
     struct pfl_reader *reader = (struct pfl_reader *)stream;
-    reader->has_finished_init |= record->type == PFL_RECORD_FINISHED_INIT;
+    pfl_ending_note(&reader->ending, record);
     if (record->file_offset < reader->preamble_end)
         return 0;
     return pfl_metadata_absorb(&reader->metadata, record, err);
@@ -56,7 +55,7 @@ struct pfl_reader *pfl_reader_new(const struct pfl_reader_options *options, stru
     reader->options = ours;
     reader->stream.order = ours.order;
     reader->stream.absorb = absorb;
-    reader->stream.check_ending = pfl_check_ending;
+    reader->stream.check_ending = pfl_ending_check;
     reader->stream.check_memory = check_memory;
     reader->metadata.events = &reader->stream.events;
     reader->metadata.damage = &reader->stream.damage;

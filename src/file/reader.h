@@ -2,6 +2,7 @@
 #ifndef PFL_FILE_READER_H
 #define PFL_FILE_READER_H
 
+#include "file/ending.h"
 #include "file/input.h"
 #include "file/metadata.h"
 #include "stream/stream.h"
@@ -16,8 +17,8 @@ struct pfl_reader {
     struct pfl_supply supply;
     PFL_VECTOR(int) own_fds;
     uint64_t data_offset, data_size; /* as the header of a file gives them */
-    uint64_t preamble_end;  /* the records before this offset were absorbed when it was opened */
-    bool has_finished_init; /* as from `perf record` 6.0 on */
+    uint64_t preamble_end; /* the records before this offset were absorbed when it was opened */
+    struct pfl_ending ending;
 };
 
 /* A reader with no input yet. */

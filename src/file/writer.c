@@ -204,7 +204,6 @@ static ptrdiff_t add_user_record(struct pfl_writer *writer, const uint8_t *at, c
             return pfl_fail_memory(err);
     }
     writer->has_traces |= header.type == PFL_RECORD_AUXTRACE_INFO;
-    writer->has_finished_init |= header.type == PFL_RECORD_FINISHED_INIT;
     if (header.type == PFL_RECORD_FINISHED_ROUND)
         writer->round_size = 0;
     pfl_sink_put(&writer->sink, at, (size_t)size);
@@ -268,10 +267,8 @@ int pfl_writer_flush(struct pfl_writer *writer, struct pfl_error *err)
 
 int pfl_writer_finish(struct pfl_writer *writer, struct pfl_error *err)
 {
-    /* Such a pipe would pass for one that was cut, if its last round were left open. */
-    bool ends_round = !writer->options.manual_rounds ||
-                      (writer->options.format == PFL_PIPE_FORMAT && writer->has_finished_init);
-    int status = ends_round ? pfl_writer_end_round(writer, err) : be_ready_for_records(writer, err);
+    int status = writer->options.manual_rounds ? be_ready_for_records(writer, err)
+                                               : pfl_writer_end_round(writer, err);
     writer->stage = WRITER_FINISHED;
     return status < 0 ? status : frame(writer, writer->framing->end, err);
 }

@@ -48,7 +48,7 @@ struct pfl_writer {
     const struct pfl_framing *framing;
     enum writer_stage stage;
     size_t round_size;
-    bool has_finished_init, has_samples;
+    bool has_samples;
     struct pfl_buffer scratch;
 
     struct pfl_events events; /* each attr.size is what to write */
@@ -70,8 +70,10 @@ int pfl_writer_store(struct pfl_writer *writer, const struct pfl_feature *featur
 
 /* These store what the writer can tell by itself. */
 int pfl_writer_describe_events(struct pfl_writer *writer, struct pfl_error *err);
-int pfl_writer_describe_times(struct pfl_writer *writer, struct pfl_error *err);
 int pfl_writer_describe_compression(struct pfl_writer *writer, struct pfl_error *err);
+
+/* The SAMPLE_TIME of the samples so far. */
+struct pfl_feature pfl_writer_times(const struct pfl_writer *writer);
 
 /* Writes one of perf's own records, outside any round. */
 int pfl_writer_put(struct pfl_writer *writer, const struct pfl_record *record,

@@ -37,12 +37,12 @@ int pfl_writer_describe_events(struct pfl_writer *writer, struct pfl_error *err)
     return status;
 }
 
-int pfl_writer_describe_times(struct pfl_writer *writer, struct pfl_error *err)
+struct pfl_feature pfl_writer_times(const struct pfl_writer *writer)
 {
     struct pfl_feature feature = {PFL_FEATURE_SAMPLE_TIME, .sample_times = writer->sample_times};
     if (!feature.sample_times.last)
         feature.sample_times.first = 0;
-    return pfl_writer_store(writer, &feature, err);
+    return feature;
 }
 
 int pfl_writer_describe_compression(struct pfl_writer *writer, struct pfl_error *err)

@@ -83,9 +83,10 @@ static int describe(struct pfl_writer *writer, struct pfl_error *err)
 {
     struct pfl_feature index = {PFL_FEATURE_AUXTRACE,
                                 .aux_index = {writer->aux_index.items, writer->aux_index.count}};
+    struct pfl_feature times = pfl_writer_times(writer);
     int status = pfl_writer_describe_events(writer, err);
     if (status == 0)
-        status = pfl_writer_describe_times(writer, err);
+        status = pfl_writer_store(writer, &times, err);
     if (status == 0)
         status = pfl_writer_describe_compression(writer, err);
     if (status == 0 && (writer->has_traces || index.aux_index.count))

@@ -40,8 +40,7 @@ static int encode_feature(struct pfl_buffer *buffer, const struct pfl_feature *f
     struct pfl_buffer content = {0};
     int status = pfl_encode_feature(&content, feature, err);
     if (status == 0)
-        status = wrap(buffer, feature->id,
-                      (struct pfl_bytes){(const uint8_t *)content.bytes, content.size}, err);
+        status = wrap(buffer, feature->id, pfl_buffer_bytes(&content), err);
     pfl_buffer_close(&content, NULL);
     return status;
 }
@@ -73,10 +72,8 @@ int pfl_writer_put_preamble(struct pfl_writer *writer, struct pfl_error *err)
         status = put_name(writer, writer->events.list.items[i], err);
     struct pfl_buffer records = {0};
     for (uint32_t id = 0; status == 0 && id < PFL_FEATURE_LIMIT; id++) {
-        const struct pfl_buffer *content = &writer->features[id].unwritten;
         if (writer->features[id].is_set)
-            status = wrap(&records, id,
-                          (struct pfl_bytes){(const uint8_t *)content->bytes, content->size}, err);
+            status = wrap(&records, id, pfl_buffer_bytes(&writer->features[id].unwritten), err);
         status = status == PFL_LIMIT ? 0 : status;
     }
     pfl_sink_put(&writer->sink, records.bytes, records.size);
@@ -87,7 +84,7 @@ int pfl_writer_put_preamble(struct pfl_writer *writer, struct pfl_error *err)
 static int put_event(struct pfl_writer *writer, const struct pfl_event *event, bool with_name,
                      struct pfl_error *err)
 {
-    struct pfl_record record = {PFL_RECORD_HEADER_ATTR,
+    struct pfl_record record = {PFL_RECORD_HEADER_ATTR, MISC_END_MARK,
                                 .header_attr = {event->attr, pfl_ids_of(event)}};
     /* perf takes the ids behind a short attr for its later fields. */
     record.header_attr.attr.size = PFL_MAX(event->attr.size, COMPATIBLE_ATTR_SIZE);
@@ -141,8 +138,14 @@ static int begin(struct pfl_writer *writer, struct pfl_error *err)
 
 static int end(struct pfl_writer *writer, struct pfl_error *err)
 {
-    int status = pfl_writer_describe_times(writer, err);
-    put_features(writer, 0);
+    struct pfl_feature times = pfl_writer_times(writer);
+    struct pfl_buffer content = {0};
+    int status = pfl_encode_feature(&content, &times, err);
+    struct pfl_record mark = {PFL_RECORD_HEADER_FEATURE, MISC_END_MARK,
+                              .header_feature = {times.id, pfl_buffer_bytes(&content)}};
+    if (status == 0)
+        status = pfl_writer_put(writer, &mark, err);
+    pfl_buffer_close(&content, NULL);
     pfl_sink_flush(&writer->sink);
     return status;
 }

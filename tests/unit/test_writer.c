@@ -144,18 +144,18 @@ static void every_form_reads_back(void **state)
     }
 }
 
-static void an_unfinished_file_has_what_was_flushed(void **state)
+static void an_unfinished_recording_has_what_was_flushed(void **state)
 {
     (void)state;
-    for (int level = 0; level < 2; level++) {
+    for (int form = 0; form < 4; form++) {
         for (uint64_t count = 0; count <= 300; count += 300) {
-            struct output out = begin(PFL_FILE_FORMAT, level, true);
+            struct output out = begin(form & 1 ? PFL_PIPE_FORMAT : PFL_FILE_FORMAT, form / 2, true);
             add_samples(&out, 1, count);
             assert_int_equal(pfl_writer_flush(out.writer, NULL), 0);
             add_samples(&out, count + 1, count + 3);
             read_back(&out);
             assert_int_equal(expect_samples(&out, count, PFL_TRUNCATED), 0);
-            assert_contains(out.err.detail, "unfinished");
+            assert_contains(out.err.detail, form & 1 ? "lacks the mark" : "unfinished");
             end(&out);
         }
     }
@@ -327,7 +327,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_form_reads_back),
-        cmocka_unit_test(an_unfinished_file_has_what_was_flushed),
+        cmocka_unit_test(an_unfinished_recording_has_what_was_flushed),
         cmocka_unit_test(a_recording_without_records_is_whole),
         cmocka_unit_test(rounds_can_be_left_to_the_caller),
         cmocka_unit_test(compressed_records_suit_perf),
