@@ -58,17 +58,19 @@ static void name_events(struct pfl_metadata *metadata, const struct pfl_event_de
     }
 }
 
-/* Groups follow one another, which keeps this linear whatever they claim. */
+/* Groups follow one another, also from one feature to the next, which keeps this linear whatever
+ * they claim. */
 static void group_events(struct pfl_metadata *metadata, const struct pfl_groups *groups)
 {
-    size_t next = 0;
     for (size_t i = 0; i < groups->count; i++) {
         const struct pfl_group *group = &groups->items[i];
-        if (group->leader < next)
+        if (group->leader < metadata->end_of_groups)
             continue;
-        for (next = group->leader;
-             next - group->leader < group->member_count && event_at(metadata, next); next++)
-            event_at(metadata, next)->leader = group->leader;
+        for (size_t member = group->leader;
+             member - group->leader < group->member_count && event_at(metadata, member); member++) {
+            event_at(metadata, member)->leader = group->leader;
+            metadata->end_of_groups = member + 1;
+        }
     }
 }
 
@@ -175,10 +177,11 @@ static int add_embedded(struct pfl_metadata *metadata, struct pfl_feature *featu
                         struct pfl_error *err)
 {
     feature->foreign = false;
+    if (metadata->has_met_embedded)
+        return 0;
+    metadata->has_met_embedded = true;
     struct pfl_error fault;
-    int status = metadata->embedded.summary.version
-                     ? 0
-                     : pfl_embedded_decode(&metadata->embedded, feature->unknown, &fault);
+    int status = pfl_embedded_decode(&metadata->embedded, feature->unknown, &fault);
     if (status == PFL_NO_MEMORY)
         return pfl_fail_memory(err);
     if (status < 0)

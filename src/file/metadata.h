@@ -20,8 +20,10 @@ struct pfl_metadata {
     struct pfl_tracing tracing;                     /* the latest, if a pipe has several */
     bool is_tracing_damaged;
     size_t events_before_tracing;
+    size_t end_of_groups;           /* the index after the last event that is in one */
     struct pfl_time_conv time_conv; /* time_mult is 0 until one is known */
-    struct pfl_embedded embedded;   /* the first that can be read; it never changes afterwards */
+    struct pfl_embedded embedded;   /* only the first counts, so it never changes afterwards */
+    bool has_met_embedded;
     struct pfl_arena arena;
 };
 
