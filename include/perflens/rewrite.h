@@ -32,7 +32,8 @@ struct pfl_rewrite_options {
  * Returns 0 if the output is whole. That is so even if the input is damaged: ask
  * pfl_reader_damage(). After a failure, discard the output. Besides the failures of reading, of
  * filtering and of writing, there is PFL_UNSUPPORTED, unless `compatible` is set, for bytes of
- * unknown layout in foreign byte order, and for a feature that is too large for a pipe. */
+ * unknown layout in foreign byte order, and for a feature that is too large for a pipe.
+ * What the output cannot hold even with `compatible` is PFL_LIMIT. */
 int pfl_rewrite(struct pfl_reader *reader, int fd, const struct pfl_rewrite_options *options,
                 struct pfl_error *err);
 

@@ -19,11 +19,11 @@ void pfl_rewriter_notice(const struct pfl_rewriter *rewriter, const char *format
         rewriter->options.notice(rewriter->options.context, sentence);
 }
 
-int pfl_rewriter_refuse(int status, struct pfl_error *err)
+int pfl_rewriter_refuse(int status, enum pfl_cause cause, struct pfl_error *err)
 {
-    if (status >= 0 || status == PFL_SYSTEM || status == PFL_NO_MEMORY)
+    if (status >= 0 || status == PFL_SYSTEM || status == PFL_NO_MEMORY || status == PFL_UNSUPPORTED)
         return status;
-    return err->cause = PFL_UNSUPPORTED;
+    return err->cause = cause;
 }
 
 int pfl_rewriter_carry_events(struct pfl_rewriter *rewriter, struct pfl_error *err)
@@ -37,7 +37,7 @@ int pfl_rewriter_carry_events(struct pfl_rewriter *rewriter, struct pfl_error *e
                                 event.name);
         status = pfl_writer_add_event(rewriter->writer, &event, err);
     }
-    return pfl_rewriter_refuse(status, err);
+    return pfl_rewriter_refuse(status, PFL_LIMIT, err);
 }
 
 /* Takes over `bytes`, which may be NULL after a failure. */
@@ -163,7 +163,7 @@ static int mend_tracing_data(struct pfl_rewriter *rewriter, struct pfl_error *er
         pfl_tracepoint_free(stand_ins.items[i]);
     free(stand_ins.items);
     free(formats);
-    return pfl_rewriter_refuse(status, err);
+    return pfl_rewriter_refuse(status, PFL_LIMIT, err);
 }
 
 int pfl_rewriter_carry_feature(struct pfl_rewriter *rewriter, uint32_t id, struct pfl_error *err)
@@ -177,7 +177,8 @@ int pfl_rewriter_carry_feature(struct pfl_rewriter *rewriter, uint32_t id, struc
     const char *objection =
         is_ours ? objection_to_symbols(rewriter) : objection_to(rewriter, feature);
     if (!objection) {
-        int status = pfl_rewriter_refuse(set_feature(rewriter->writer, feature, err), err);
+        int status =
+            pfl_rewriter_refuse(set_feature(rewriter->writer, feature, err), PFL_UNSUPPORTED, err);
         if (status != PFL_UNSUPPORTED || !rewriter->options.compatible)
             return status;
         objection = err->detail;

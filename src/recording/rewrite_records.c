@@ -29,7 +29,7 @@ static int encode(struct pfl_rewriter *rewriter, struct pfl_record *record, stru
     int status = pfl_encode_record(encoded, record, err);
     record->bytes = (struct pfl_bytes){(const uint8_t *)encoded->bytes, encoded->size};
     record->foreign = false;
-    return pfl_rewriter_refuse(status, err);
+    return pfl_rewriter_refuse(status, PFL_LIMIT, err);
 }
 
 static int swap_raw(struct pfl_rewriter *rewriter, struct pfl_record *record, struct pfl_error *err)
@@ -48,7 +48,7 @@ static int swap_raw(struct pfl_rewriter *rewriter, struct pfl_record *record, st
                                    "layout is not known",
                                    record->event->name);
     if (status == 0 || !rewriter->options.compatible)
-        return pfl_rewriter_refuse(status, err);
+        return pfl_rewriter_refuse(status, PFL_UNSUPPORTED, err);
     memset(rewriter->raw.items, 0, raw.size);
     rewriter->trimmed_count++;
     return 0;

@@ -39,8 +39,9 @@ struct pfl_rewriter {
 
 PFL_PRINTF(2, 3)
 void pfl_rewriter_notice(const struct pfl_rewriter *rewriter, const char *format, ...);
-/* Blames a failure to convert on what is being converted, and not on the caller or on damage. */
-int pfl_rewriter_refuse(int status, struct pfl_error *err);
+/* Blames a failure to convert on what is being converted, and not on the caller or on damage.
+ * `cause` is PFL_UNSUPPORTED where `compatible` would drop the thing, and else PFL_LIMIT. */
+int pfl_rewriter_refuse(int status, enum pfl_cause cause, struct pfl_error *err);
 
 /* These hand the writer the events that it lacks, one feature, and all the features. */
 int pfl_rewriter_carry_events(struct pfl_rewriter *rewriter, struct pfl_error *err);
