@@ -184,8 +184,7 @@ struct pfl_text_poke {
     struct pfl_bytes old_bytes, new_bytes;
 };
 
-/* The user part of each earlier call chain that ends in PFL_CONTEXT_USER_DEFERRED and this cookie.
- */
+/* The user part of earlier call chains that end in PFL_CONTEXT_USER_DEFERRED and this cookie. */
 struct pfl_callchain_deferred {
     uint64_t cookie;
     struct pfl_array callchain; /* pfl_number_at() */

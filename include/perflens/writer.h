@@ -3,8 +3,8 @@
  * Add the events, then records, then finish. Features may be set at any time. Memory does not grow
  * with the records, but for 16 bytes for each AUXTRACE.
  *
- * A file is written in place, header and events first. If its writer dies, a reader recovers every
- * record up to the last pfl_writer_flush(), at least.
+ * A file is written in place, header and events first. If the writer of a file or a pipe dies, a
+ * reader recovers every record up to the last pfl_writer_flush(), at least, and reports damage.
  *
  * Any call may fail with PFL_SYSTEM, for a write, or with PFL_NO_MEMORY. A failed write sticks. */
 #ifndef PERFLENS_WRITER_H

@@ -1,4 +1,4 @@
-/* Time as one number. */
+/* Time as a number of nanoseconds, and as text. */
 #ifndef PFL_BASE_CLOCK_H
 #define PFL_BASE_CLOCK_H
 

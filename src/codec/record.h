@@ -22,6 +22,17 @@ PFL_INLINE bool pfl_is_kernel_type(uint32_t type)
     return type - 1 < PFL_RECORD_FIRST_USER - 1;
 }
 
+static inline bool pfl_is_compressed_type(uint32_t type)
+{
+    return type == PFL_RECORD_COMPRESSED || type == PFL_RECORD_COMPRESSED2;
+}
+
+/* Writers give 0 or all ones for a time that they do not know. */
+PFL_INLINE bool pfl_is_real_time(uint64_t time)
+{
+    return time != 0 && time != UINT64_MAX;
+}
+
 /* How many bytes the record at `bytes` takes, with its payload. While `available` bytes are too
  * few to tell, the result is more than that, and is what to ask with next. 0 means that no record
  * can begin like this. */

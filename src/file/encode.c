@@ -3,8 +3,6 @@
 #include "base/error.h"
 #include "file/feature_layout.h"
 
-#include <inttypes.h>
-
 /* Gives the size of the encoding, or a cause: PFL_TRUNCATED if it needs more room. */
 typedef ptrdiff_t encoder(const void *subject, void *room, size_t size, struct pfl_error *err);
 
@@ -64,14 +62,4 @@ int pfl_encode_feature(struct pfl_buffer *buffer, const struct pfl_feature *feat
 {
     struct pfl_feature copy = *feature;
     return pfl_encode_layout(buffer, feature_layout, &copy, pfl_feature_title(copy.id).text, err);
-}
-
-struct pfl_feature_title pfl_feature_title(uint32_t id)
-{
-    struct pfl_feature_title title;
-    if (pfl_feature_name(id))
-        snprintf(title.text, sizeof title.text, "the header feature \"%s\"", pfl_feature_name(id));
-    else
-        snprintf(title.text, sizeof title.text, "the header feature %" PRIu32, id);
-    return title;
 }

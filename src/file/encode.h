@@ -18,10 +18,4 @@ typedef void pfl_layout(struct wire *wire, void *value);
 int pfl_encode_layout(struct pfl_buffer *buffer, pfl_layout *layout, void *value, const char *title,
                       struct pfl_error *err);
 
-/* For messages: `the header feature "hostname"`, or its number if it has no name. */
-struct pfl_feature_title {
-    char text[48];
-};
-struct pfl_feature_title pfl_feature_title(uint32_t id);
-
 #endif

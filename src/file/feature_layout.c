@@ -337,6 +337,16 @@ const char *pfl_feature_name(uint32_t id)
     return id < PFL_COUNT(names) ? names[id] : NULL;
 }
 
+struct pfl_feature_title pfl_feature_title(uint32_t id)
+{
+    struct pfl_feature_title title;
+    if (pfl_feature_name(id))
+        snprintf(title.text, sizeof title.text, "the header feature \"%s\"", pfl_feature_name(id));
+    else
+        snprintf(title.text, sizeof title.text, "the header feature %" PRIu32, id);
+    return title;
+}
+
 void pfl_feature_layout(struct wire *wire, struct pfl_feature *feature)
 {
     const char *name = pfl_feature_name(feature->id);

@@ -39,6 +39,15 @@ void pfl_file_header_layout(struct wire *wire, struct file_header *header);
 int pfl_file_header_decode(struct file_header *header, bool *swap, struct pfl_bytes bytes,
                            struct pfl_error *err);
 
+/* Whether a HEADER_FEATURE record carries a feature. Only two have no content; any other that is
+ * empty ends the list, under the number above the last that its writer knew. */
+static inline bool pfl_carries_feature(const struct pfl_header_feature *record)
+{
+    bool is_mark =
+        record->feature == PFL_FEATURE_BRANCH_STACK || record->feature == PFL_FEATURE_STAT;
+    return record->feature < PFL_FEATURE_LIMIT && (record->data.size || is_mark);
+}
+
 static inline bool pfl_file_header_has(const struct file_header *header, uint32_t feature)
 {
     return header->features[feature / 64] >> feature % 64 & 1;

@@ -7,8 +7,7 @@
 
 enum {
     BLOCK_HEADER_SIZE = 3, /* what zstd asks for next when it is between blocks */
-    /* Stack dumps of zeros can pack some thousand times. Our own writer flushes too often for this.
-     */
+    /* Stack dumps of zeros can pack some thousand times. Our writer flushes too often for that. */
     MOST_EXPANSION = 8192,
     FREE_EXPANSION = 64 << 20,
 };

@@ -222,7 +222,7 @@ static ptrdiff_t step_outside(struct lane *lane, struct pfl_error *err)
     size_t held = pfl_window_size(window);
     if (held >= RECORD_HEADER_SIZE) {
         struct record_header header = pfl_header_load(window->at, lane->spec.swap);
-        if (header.type == PFL_RECORD_COMPRESSED || header.type == PFL_RECORD_COMPRESSED2)
+        if (pfl_is_compressed_type(header.type))
             return unpack(lane, header, err);
     }
 

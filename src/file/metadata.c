@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "file/feature_layout.h"
+#include "file/header.h"
 #include "file/intel_pt.h"
 #include "tracepoint/tracing.h"
 
@@ -159,12 +160,11 @@ static int decode(struct pfl_metadata *metadata, struct pfl_feature *feature, ui
 
     feature->is_opaque = true;
     feature->unknown = bytes;
-    /* perf leaves a feature empty if it had nothing to say, and the newest layouts may yet change.
-     */
+    /* perf leaves a feature empty if it has nothing to say. The newest layouts may yet change. */
     if (bytes.size && id <= PFL_FEATURE_PMU_CAPS) {
         char subject[80];
-        snprintf(subject, sizeof subject, "the header feature \"%s\" at byte %" PRIu64,
-                 pfl_feature_name(id), offset);
+        snprintf(subject, sizeof subject, "%s at byte %" PRIu64, pfl_feature_title(id).text,
+                 offset);
         struct pfl_error *fault = pfl_damage_add(metadata->damage);
         pfl_wire_error(&wire, subject, fault);
         fault->offset = offset;
@@ -222,14 +222,6 @@ static int copy_feature(struct pfl_metadata *metadata, uint32_t id, struct pfl_b
     bytes.data = pfl_arena_copy(&metadata->arena, bytes.data, bytes.size);
     return bytes.data ? pfl_metadata_add_feature(metadata, id, bytes, offset, err)
                       : pfl_fail_memory(err);
-}
-
-/* The list ends with an empty feature, numbered one above the last that its writer knew. */
-static bool is_real_feature(const struct pfl_header_feature *feature)
-{
-    bool is_mark =
-        feature->feature == PFL_FEATURE_BRANCH_STACK || feature->feature == PFL_FEATURE_STAT;
-    return feature->feature < PFL_FEATURE_LIMIT && (feature->data.size || is_mark);
 }
 
 static int absorb_build_id(struct pfl_metadata *metadata, const struct pfl_record *record,
@@ -312,7 +304,7 @@ int pfl_metadata_absorb(struct pfl_metadata *metadata, const struct pfl_record *
         absorb_trace_clock(metadata, &record->auxtrace_info);
         return 0;
     case PFL_RECORD_HEADER_FEATURE:
-        if (!is_real_feature(&record->header_feature))
+        if (!pfl_carries_feature(&record->header_feature))
             return 0;
         return copy_feature(metadata, (uint32_t)record->header_feature.feature,
                             record->header_feature.data, record->file_offset, err);

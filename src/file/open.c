@@ -21,8 +21,7 @@ static struct pfl_bytes bytes_of(const struct pfl_input *input)
     return (struct pfl_bytes){input->window.at, pfl_window_size(&input->window)};
 }
 
-/* Leaves the window at the magic number. With `2>&1`, perf's warnings come before that of a pipe.
- */
+/* Leaves the window at the magic number. With `2>&1`, perf's warnings come before a pipe's. */
 static int find_magic(struct pfl_reader *reader, struct pfl_input *input, struct pfl_error *err)
 {
     int status = pfl_input_need(input, PIPE_HEADER_SIZE, err);
@@ -61,8 +60,8 @@ static int read_header(struct pfl_reader *reader, struct pfl_input *input,
 static bool belongs_to_preamble(uint32_t type)
 {
     return type >= PFL_RECORD_FIRST_USER && type != PFL_RECORD_AUXTRACE &&
-           type != PFL_RECORD_COMPRESSED && type != PFL_RECORD_COMPRESSED2 &&
-           type != PFL_RECORD_FINISHED_ROUND && type != PFL_RECORD_STAT;
+           !pfl_is_compressed_type(type) && type != PFL_RECORD_FINISHED_ROUND &&
+           type != PFL_RECORD_STAT;
 }
 
 /* A pipe describes its events in its first records. This absorbs them, and leaves them unread. */

@@ -160,7 +160,7 @@ int pfl_reader_tsc(const struct pfl_reader *reader, const struct pfl_record *rec
                    struct pfl_error *err)
 {
     const struct pfl_time_conv *conv = pfl_reader_time_conv(reader);
-    if (!record->sample.time || record->sample.time == UINT64_MAX)
+    if (!pfl_is_real_time(record->sample.time))
         return pfl_fail(err, PFL_INVALID, "the record has no time");
     if (record->attr && record->attr->use_clockid)
         return pfl_fail(err, PFL_INVALID, "the record's time is on another clock than perf's");

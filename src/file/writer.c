@@ -178,7 +178,7 @@ PFL_INLINE ptrdiff_t add_kernel_records(struct pfl_writer *writer, const uint8_t
             continue;
         writer->has_samples = true;
         uint64_t time = pfl_events_time(&writer->events, at, size, false, 0);
-        if (time && time != UINT64_MAX)
+        if (pfl_is_real_time(time))
             *times =
                 (struct pfl_time_span){PFL_MIN(times->first, time), PFL_MAX(times->last, time)};
     }
@@ -195,7 +195,7 @@ static ptrdiff_t add_user_record(struct pfl_writer *writer, const uint8_t *at, c
     if (size == 0 || size > (size_t)(end - at))
         return pfl_fail(err, PFL_INVALID, "the bytes to write are not whole records");
     struct record_header header = pfl_header_load(at, false);
-    if (header.type == PFL_RECORD_COMPRESSED || header.type == PFL_RECORD_COMPRESSED2)
+    if (pfl_is_compressed_type(header.type))
         return pfl_fail(err, PFL_INVALID, "compressed records cannot be added; add their contents");
 
     if (header.type == PFL_RECORD_AUXTRACE && writer->options.format == PFL_FILE_FORMAT) {

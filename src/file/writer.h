@@ -4,6 +4,7 @@
 #define PFL_FILE_WRITER_H
 
 #include "file/encode.h"
+#include "file/feature_layout.h"
 #include "file/header.h"
 #include "file/sink.h"
 #include "stream/events.h"

@@ -21,15 +21,14 @@ static int wrap(struct pfl_buffer *buffer, uint32_t id, struct pfl_bytes bytes,
                 struct pfl_error *err)
 {
     struct pfl_record record = {PFL_RECORD_HEADER_FEATURE, .header_feature = {id, bytes}};
+    if (!pfl_carries_feature(&record.header_feature))
+        return 0;
     if (id == PFL_FEATURE_TRACING_DATA)
         record = (struct pfl_record){PFL_RECORD_HEADER_TRACING_DATA, .tracing_data = bytes};
     else if (bytes.size > LARGEST_FEATURE)
         return pfl_fail(err, PFL_LIMIT, "%s has %zu bytes, and the pipe format has room for %d",
                         pfl_feature_title(id).text, bytes.size, LARGEST_FEATURE);
-
-    /* Any other that is empty says nothing, and would pass for the end of the list. */
-    bool is_mark = id == PFL_FEATURE_BRANCH_STACK || id == PFL_FEATURE_STAT;
-    return bytes.size || is_mark ? pfl_encode_record(buffer, &record, err) : 0;
+    return pfl_encode_record(buffer, &record, err);
 }
 
 static int encode_feature(struct pfl_buffer *buffer, const struct pfl_feature *feature,

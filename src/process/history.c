@@ -64,7 +64,7 @@ static void set_live(struct pfl_history *history, struct thread *thread, bool is
     thread->is_live = is_live;
 }
 
-/* Some recordings of Linux 3.8 give the idle task another's pid. */
+/* The idle task is told by its tid, as some recordings of Linux 3.8 give it another's pid. */
 static const char *stand_in_comm(struct pfl_history *history, uint32_t tid)
 {
     char comm[16];

@@ -37,7 +37,8 @@ const struct pfl_module *pfl_modules_add_symbol(struct pfl_modules *modules,
 const struct pfl_module *pfl_modules_add_generated(struct pfl_modules *modules, const char *path,
                                                    const char *function, uint64_t start,
                                                    uint64_t size);
-/* Not so for the aliases of its entry code that perf also lists. */
+
+/* Whether a mapping in kernel mode is of the kernel or a module, and no alias of its entry code. */
 static inline bool pfl_is_kernel_code(const char *filename)
 {
     return filename[0] == '/' || filename[0] == '[';

@@ -243,7 +243,7 @@ int pfl_embedder_add(struct pfl_embedder *embedder, const struct pfl_record *rec
     change_sample(embedder, &changed);
     embedder->encoded.size = 0;
     status = pfl_encode_record(&embedder->encoded, &changed, err);
-    *bytes = (struct pfl_bytes){(const uint8_t *)embedder->encoded.bytes, embedder->encoded.size};
+    *bytes = pfl_buffer_bytes(&embedder->encoded);
     return status;
 }
 

@@ -115,7 +115,7 @@ int pfl_embedder_finish(struct pfl_embedder *embedder, struct pfl_writer *writer
             ? pfl_embedded_encode(&naming.section, &bytes, err)
             : pfl_fail_memory(err);
     struct pfl_feature feature = {PFL_FEATURE_EMBEDDED_SYMBOLS, .is_opaque = true,
-                                  .unknown = {(const uint8_t *)bytes.bytes, bytes.size}};
+                                  .unknown = pfl_buffer_bytes(&bytes)};
     if (status == 0)
         status = pfl_writer_set_feature(writer, &feature, err);
     pfl_buffer_close(&bytes, NULL);

@@ -1,5 +1,6 @@
 /* Rewriting: the order of the work, and the loop. */
 #include "base/options.h"
+#include "file/header.h"
 #include "recording/rewriter.h"
 
 #include <stdlib.h>
@@ -94,10 +95,9 @@ static int follow_header(struct pfl_rewriter *rewriter, const struct pfl_record 
         return pfl_rewriter_carry_feature(rewriter, PFL_FEATURE_TRACING_DATA, err);
     if (record->type != PFL_RECORD_HEADER_FEATURE)
         return pfl_rewriter_convert(rewriter, err);
-    uint64_t id = PFL_MIN(record->header_feature.feature, PFL_FEATURE_LIMIT);
-    return record->header_feature.data.size || id == PFL_FEATURE_BRANCH_STACK ||
-                   id == PFL_FEATURE_STAT
-               ? pfl_rewriter_carry_feature(rewriter, (uint32_t)id, err)
+    const struct pfl_header_feature *feature = &record->header_feature;
+    return pfl_carries_feature(feature)
+               ? pfl_rewriter_carry_feature(rewriter, (uint32_t)feature->feature, err)
                : 0;
 }
 

@@ -27,7 +27,7 @@ static int encode(struct pfl_rewriter *rewriter, struct pfl_record *record, stru
     struct pfl_buffer *encoded = &rewriter->encoded;
     encoded->size = 0;
     int status = pfl_encode_record(encoded, record, err);
-    record->bytes = (struct pfl_bytes){(const uint8_t *)encoded->bytes, encoded->size};
+    record->bytes = pfl_buffer_bytes(encoded);
     record->foreign = false;
     return pfl_rewriter_refuse(status, PFL_LIMIT, err);
 }

@@ -17,10 +17,9 @@ struct pfl_selector {
     const struct pfl_filter *filter; /* NULL if it lets everything pass */
     struct pfl_history *history;     /* NULL in file order */
     struct pfl_weights weights;
-    pfl_ranges times;       /* the filter's, with its shares turned into times */
-    uint64_t needed_fields; /* by the filter */
-    PFL_VECTOR(bool)
-    has_very_name; /* for each of the filter's events, whether one is called just so */
+    pfl_ranges times;               /* the filter's, with its shares turned into times */
+    uint64_t needed_fields;         /* by the filter */
+    PFL_VECTOR(bool) has_very_name; /* by the filter's names: an event is called just so */
     PFL_VECTOR(bool) wanted_events; /* by index */
 };
 

@@ -11,11 +11,6 @@ enum {
     CACHE_LINE = 64,
 };
 
-static bool is_real_time(uint64_t time)
-{
-    return time != 0 && time != UINT64_MAX;
-}
-
 /* Stack dumps are too far apart for the CPU to foresee, but mostly of one size. Their fields lie at
  * both ends. */
 PFL_INLINE void prefetch_large_record(const uint8_t *at, const uint8_t *end, size_t size)
@@ -74,7 +69,7 @@ PFL_INLINE int take(struct pfl_feed *feed, struct pfl_window *taken, uint64_t *t
     *time = pfl_is_kernel_type(type) ? pfl_events_time(feed->events, window->at, (size_t)size,
                                                        feed->swap, feed->last_time)
                                      : 0;
-    if (is_real_time(*time)) {
+    if (pfl_is_real_time(*time)) {
         feed->last_time = *time;
         taken->end = feed->swap ? end_of_run(feed, taken->end, window->end, true)
                                 : end_of_run(feed, taken->end, window->end, false);
@@ -84,7 +79,7 @@ PFL_INLINE int take(struct pfl_feed *feed, struct pfl_window *taken, uint64_t *t
         note_round(feed);
     }
     pfl_window_skip(window, pfl_window_size(taken));
-    return is_real_time(*time) ? FEED_RUN : FEED_UNTIMED;
+    return pfl_is_real_time(*time) ? FEED_RUN : FEED_UNTIMED;
 }
 
 /* The two passes may cut their runs at different places. A run's first time is therefore entered

@@ -43,8 +43,7 @@ static inline void pfl_window_skip(struct pfl_window *window, size_t size)
 
 struct pfl_source {
     /* Its user takes whole kernel records and rounds from here without asking. For all else it
-     * calls `fill`.
-     */
+     * calls `fill`. */
     struct pfl_window *window;
 
     /* Makes `window` begin with a whole record, and returns that record's size; 0 at the end.
