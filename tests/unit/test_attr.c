@@ -134,6 +134,55 @@ static void sizes_are_checked(void **state)
     assert_int_equal(pfl_attr_encode(&attr, PFL_BIG_ENDIAN, bytes, 144, NULL), PFL_INVALID);
 }
 
+static void the_least_size_is_a_published_one(void **state)
+{
+    (void)state;
+    const uint8_t tail[16] = {1};
+    assert_int_equal(pfl_attr_least_size(&(struct pfl_attr){.size = 128, .config1 = 1}), 64);
+    assert_int_equal(pfl_attr_least_size(&(struct pfl_attr){.sample_regs_user = 1}), 96);
+    assert_int_equal(pfl_attr_least_size(&(struct pfl_attr){.aux_pause = true}), 120);
+    assert_int_equal(pfl_attr_least_size(&(struct pfl_attr){.tail = {tail, sizeof tail}}), 152);
+}
+
+static void an_attr_tells_its_name_and_unit(void **state)
+{
+    (void)state;
+    static const struct {
+        struct pfl_attr attr;
+        const char *name, *unit;
+    } events[] = {
+        {{.config = UINT64_C(8) << 32, .precise_ip = 2}, "cycles:pp", "cycles"},
+        {{.config = 1, .exclude_kernel = true, .exclude_hv = true},
+         "instructions:u",
+         "instructions"},
+        {{.config = 3}, "cache-misses", "events"},
+        {{.type = PFL_TYPE_SOFTWARE, .config = 1}, "task-clock", "ns"},
+        {{.type = PFL_TYPE_SOFTWARE, .config = 2}, "page-faults", "events"},
+        {{.type = PFL_TYPE_HW_CACHE, .config = 0x10102}, "LLC-store-misses", "events"},
+        {{.type = PFL_TYPE_RAW, .config = 0xc0}, "rc0", "events"},
+        {{.type = 9}, "pmu-9/config=0x0/", "events"},
+    };
+    for (size_t i = 0; i < PFL_COUNT(events); i++) {
+        char name[64];
+        pfl_attr_name(&events[i].attr, name);
+        assert_string_equal(name, events[i].name);
+        assert_string_equal(pfl_attr_unit(&events[i].attr), events[i].unit);
+    }
+}
+
+static void a_visitor_sees_the_names_that_apply(void **state)
+{
+    (void)state;
+    struct pfl_attr attr = {
+        .type = PFL_TYPE_BREAKPOINT, .sample_freq = 99, .freq = true, .bp_addr = 7, .clockid = -1};
+    struct pfl_buffer text = {0};
+    pfl_attr_visit(&attr, describe_field, &text);
+    assert_contains(pfl_buffer_text(&text), "sample_freq=99 ");
+    assert_contains(pfl_buffer_text(&text), " bp_addr=7 bp_len=0 ");
+    assert_contains(pfl_buffer_text(&text), " clockid=-1 ");
+    free(text.bytes);
+}
+
 static void check_refused(struct pfl_attr attr, const char *words)
 {
     uint8_t bytes[PFL_ATTR_SIZE_KNOWN];
@@ -223,6 +272,9 @@ int main(void)
         cmocka_unit_test(fields_lie_where_the_kernel_header_has_them),
         cmocka_unit_test(big_endian_flags_fill_from_the_top),
         cmocka_unit_test(sizes_are_checked),
+        cmocka_unit_test(the_least_size_is_a_published_one),
+        cmocka_unit_test(an_attr_tells_its_name_and_unit),
+        cmocka_unit_test(a_visitor_sees_the_names_that_apply),
         cmocka_unit_test(invalid_combinations_are_named),
         cmocka_unit_test(tsc_agrees_with_wide_arithmetic),
         cmocka_unit_test(unusable_conversions_are_refused),

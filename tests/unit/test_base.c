@@ -84,6 +84,12 @@ static void options_may_be_older_or_newer(void **state)
     assert_int_equal(pfl_options_copy(ours, sizeof ours, newer, NULL), PFL_INVALID);
 }
 
+static void the_library_has_the_version_of_its_headers(void **state)
+{
+    (void)state;
+    assert_string_equal(pfl_version(), PFL_VERSION);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -92,6 +98,7 @@ int main(void)
         cmocka_unit_test(buffer_writes_numbers_as_printf_does),
         cmocka_unit_test(buffer_reports_a_full_disk),
         cmocka_unit_test(options_may_be_older_or_newer),
+        cmocka_unit_test(the_library_has_the_version_of_its_headers),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -4,6 +4,8 @@
 #include "base/arena.h"
 #include "file/feature_layout.h"
 
+#include <perflens/writer.h>
+
 #include <stdlib.h>
 
 static const struct {
@@ -75,6 +77,19 @@ static void check_feature(const struct pfl_feature *feature, bool is_big_endian)
     free(spelled.out.bytes);
 }
 
+/* An accessor gives its own feature's member, or NULL without that feature. */
+static void check_accessors(const struct pfl_reader *reader)
+{
+    const struct pfl_feature *feature;
+#define CHECK(id, name, value)                              \
+    feature = pfl_reader_feature(reader, PFL_FEATURE_##id); \
+    assert_ptr_equal(pfl_reader_##name(reader), feature ? (value) : NULL);
+#define CHECK_TYPED(id, type, name) CHECK(id, name, &feature->name)
+#define CHECK_TEXT(id, name) CHECK(id, name, feature->text)
+    PFL_FEATURES(CHECK_TYPED)
+    PFL_TEXT_FEATURES(CHECK_TEXT)
+}
+
 static void every_feature_has_its_layout(void **state)
 {
     (void)state;
@@ -94,7 +109,11 @@ static void every_feature_has_its_layout(void **state)
             if (feature)
                 check_feature(feature, file.records.is_big_endian);
         }
+        check_accessors(reader);
         assert_string_equal(pfl_reader_hostname(reader), "a");
+        assert_string_equal(pfl_reader_build_ids(reader)->items[0].entry.filename, "/a");
+        assert_int_equal(pfl_reader_numa_nodes(reader)->items[0].free_kb, 4);
+        assert_string_equal(pfl_reader_pmus(reader)->items[0].name, "cpu");
         assert_int_equal(pfl_reader_clock(reader)->wall_ns, 2);
         assert_null(pfl_reader_tracing_data(reader));
         assert_string_equal(pfl_reader_event(reader, 0)->name, "first");
@@ -141,6 +160,51 @@ static void a_broken_feature_spares_the_others(void **state)
     free_made(&file);
 }
 
+static void groups_never_overlap(void **state)
+{
+    (void)state;
+    struct made_file file = {.is_pipe = true,
+                             .events = {{.sample_type = PFL_SAMPLE_ID},
+                                        {.sample_type = PFL_SAMPLE_ID},
+                                        {.sample_type = PFL_SAMPLE_ID}},
+                             .features[17] = "w2 t:beyond w9 w2 t:pair w1 w2"};
+    spell_record(&file.records, PFL_RECORD_HEADER_FEATURE, 0, "q17 w1 t:all w0 w3");
+    struct pfl_reader *reader = open_made(&file, PFL_ORDER_TIME);
+    assert_string_equal(pfl_reader_groups(reader)->items[0].name, "all");
+    for (uint32_t i = 0; i < 3; i++)
+        assert_int_equal(pfl_reader_event(reader, i)->leader, i > 0);
+    pfl_reader_close(reader);
+    free_made(&file);
+}
+
+static void only_the_first_embedded_symbols_are_looked_at(void **state)
+{
+    (void)state;
+    const char *const later = "x50464c4e414d4553 b2", *const broken = "x50464c4e414d4553 b0";
+    for (int is_broken = 0; is_broken < 2; is_broken++) {
+        struct made_file file = {.is_pipe = true,
+                                 .events = {{.sample_type = PFL_SAMPLE_IP}},
+                                 .features[200] = is_broken ? broken : later};
+        spell_record(&file.records, PFL_RECORD_HEADER_FEATURE, 0, "q200 %s", broken);
+        struct pfl_reader *reader = open_made(&file, PFL_ORDER_TIME);
+        const struct pfl_embedded_symbols *symbols = pfl_reader_embedded_symbols(reader);
+        assert_int_equal(symbols ? symbols->version : 0, is_broken ? 0 : 2);
+        assert_int_equal(pfl_reader_damage(reader, 0) != NULL, is_broken);
+        assert_null(pfl_reader_damage(reader, 1));
+        pfl_reader_close(reader);
+        free_made(&file);
+    }
+}
+
+static void features_are_known_by_their_numbers(void **state)
+{
+    (void)state;
+    for (uint32_t id = 0; id < PFL_FEATURE_LIMIT; id++) {
+        assert_int_equal(pfl_feature_describes_layout(id), id == 18 || id == 24 || id == 27);
+        assert_int_equal(pfl_feature_name(id) != NULL, id >= 1 && id <= 36);
+    }
+}
+
 static void the_end_of_a_pipes_features_is_no_feature(void **state)
 {
     (void)state;
@@ -159,6 +223,9 @@ int main(void)
         cmocka_unit_test(every_feature_has_its_layout),
         cmocka_unit_test(a_cut_feature_stays_within_its_bytes),
         cmocka_unit_test(a_broken_feature_spares_the_others),
+        cmocka_unit_test(groups_never_overlap),
+        cmocka_unit_test(only_the_first_embedded_symbols_are_looked_at),
+        cmocka_unit_test(features_are_known_by_their_numbers),
         cmocka_unit_test(the_end_of_a_pipes_features_is_no_feature),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

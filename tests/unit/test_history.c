@@ -200,6 +200,34 @@ static void a_fork_copies_no_mappings(void **state)
     pfl_space_release(child);
 }
 
+static void give_build_id(struct pfl_history *history, const char *path, uint8_t first_byte)
+{
+    struct pfl_build_id_item item = {PFL_CPUMODE_USER, {PFL_NO_ID, {{first_byte}, 20}, path}};
+    assert_int_equal(pfl_history_add_build_id(history, &item, NULL), 0);
+}
+
+/* The first byte of the build id, or 0, of a file that is mapped with this inode. */
+static uint8_t identified(struct pfl_history *history, const char *path, uint64_t inode)
+{
+    APPLY(history, MMAP2, .misc = PFL_CPUMODE_USER,
+          .mmap = {.pid = 1, .tid = 1, .addr = TEXT, .len = 1, .filename = path, .ino = inode});
+    const struct pfl_mapping *mapping =
+        pfl_history_mapping(history, pfl_history_thread(history, 1, 1), PFL_CPUMODE_USER, TEXT);
+    return pfl_history_identify(history, mapping->module).build_id.bytes[0];
+}
+
+static void the_headers_build_id_counts_only_for_one_file(void **state)
+{
+    give_build_id(*state, "/one", 7);
+    give_build_id(*state, "/two", 8);
+    give_build_id(*state, "/two", 9);
+    assert_int_equal(identified(*state, "/one", 100), 7);
+    assert_int_equal(identified(*state, "/one (deleted)", 100), 7);
+    assert_int_equal(identified(*state, "/one", 101), 0);
+    assert_int_equal(identified(*state, "/two", 200), 0);
+    assert_int_equal(identified(*state, "/three", 300), 0);
+}
+
 #define TEST(name) cmocka_unit_test_setup_teardown(name, open_history, close_history)
 
 int main(void)
@@ -211,6 +239,7 @@ int main(void)
         TEST(a_reused_pid_is_another_process),
         TEST(a_task_that_was_running_inherits_nothing),
         TEST(kernel_code_comes_and_goes),
+        TEST(the_headers_build_id_counts_only_for_one_file),
         TEST(random_mappings_cut_one_another),
         TEST(a_fork_copies_no_mappings),
     };

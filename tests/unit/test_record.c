@@ -202,6 +202,50 @@ static void payloads_lie_outside_the_size(void **state)
     check_spellings(formats, NULL, "data=0102030405060708");
 }
 
+/* The record lasts until the next call for `spelled`. */
+static struct pfl_record record_of(struct spelled *spelled, uint32_t type, const char *body)
+{
+    static const struct pfl_attr attr = {.sample_type = PFL_SAMPLE_READ | PFL_SAMPLE_CALLCHAIN |
+                                                        PFL_SAMPLE_BRANCH_STACK,
+                                         .read_format = PFL_FORMAT_GROUP | PFL_FORMAT_LOST};
+    struct pfl_record record;
+    spelled->out.size = 0;
+    spell_record(spelled, type, 0, "%s", body);
+    assert_int_equal(decode(&record, &attr, spelled, NULL), spelled->out.size);
+    return record;
+}
+
+static void arrays_give_their_second_element(void **state)
+{
+    (void)state;
+    for (int big = 0; big < 2; big++) {
+        struct spelled bytes = {.is_big_endian = big};
+        struct pfl_record record =
+            record_of(&bytes, PFL_RECORD_SAMPLE, "q2 z16 q3 q4  q2 z8 q5  q2 z24 q6 q7 z8");
+        assert_int_equal(pfl_read_value_at(&record.sample.read.group, 1).lost, 4);
+        assert_int_equal(pfl_number_at(&record.sample.callchain, 1), 5);
+        assert_int_equal(pfl_branch_at(&record.sample.branches.entries, 1).to, 7);
+        record = record_of(&bytes, PFL_RECORD_NAMESPACES, "z8 q2 z16 q3 q4");
+        assert_int_equal(pfl_namespace_at(&record.namespaces.namespaces, 1).inode, 4);
+        record = record_of(&bytes, PFL_RECORD_ID_INDEX, "q2 z32 q3 q4 q5 q6 z16 q7 q8");
+        assert_int_equal(pfl_id_entry_at(&record.id_index.entries, 1).cpu, 5);
+        assert_int_equal(pfl_id_guest_at(&record.id_index.guests, 1).vcpu, 8);
+        record = record_of(&bytes, PFL_RECORD_THREAD_MAP, "q2 z24 q3 s16:sh");
+        assert_string_equal(pfl_thread_entry_at(&record.threads, 1).comm, "sh");
+        record = record_of(&bytes, PFL_RECORD_CPU_MAP, "h0 h2 h3 h4");
+        assert_int_equal(pfl_number_at(&record.cpu_map.cpus, 1), 4);
+        record = record_of(&bytes, PFL_RECORD_CPU_MAP, "h1 h2 h4 w5 w6 z2");
+        assert_int_equal(pfl_number_at(&record.cpu_map.mask, 1), 6);
+        record = record_of(&bytes, PFL_RECORD_STAT_CONFIG, "q2 z16 q3 q4");
+        assert_int_equal(pfl_stat_term_at(&record.stat_config, 1).value, 4);
+        record = record_of(&bytes, PFL_RECORD_BPF_METADATA, "s512:p q2 z320 s64:k s256:v");
+        assert_string_equal(pfl_bpf_variable_at(&record.bpf_metadata.variables, 1).value, "v");
+        free(bytes.out.bytes);
+    }
+    const struct pfl_namespace plain[] = {{1, 2}, {3, 4}};
+    assert_int_equal(pfl_namespace_at(&(struct pfl_array){plain, .count = 2}, 1).dev, 3);
+}
+
 static void a_sample_has_its_fields_in_the_kernels_order(void **state)
 {
     (void)state;
@@ -409,6 +453,7 @@ int main(void)
         cmocka_unit_test(every_type_has_its_layout),
         cmocka_unit_test(random_values_survive_in_every_type),
         cmocka_unit_test(payloads_lie_outside_the_size),
+        cmocka_unit_test(arrays_give_their_second_element),
         cmocka_unit_test(a_sample_has_its_fields_in_the_kernels_order),
         cmocka_unit_test(random_samples_survive),
         cmocka_unit_test(the_kernels_quirks_are_read),

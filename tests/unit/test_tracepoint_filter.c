@@ -58,6 +58,21 @@ static void expressions_in_both_orders(void **state)
     }
 }
 
+static void a_filter_tells_what_it_needs(void **state)
+{
+    (void)state;
+    const char *const expressions[] = {"name == CPU", "CPU == 1", "COMM == a",
+                                       "comm == a || cpu > 1"};
+    struct pfl_tracepoint *format = example_tracepoint("", false);
+    for (size_t i = 0; i < PFL_COUNT(expressions); i++) {
+        struct pfl_trace_filter *filter = pfl_trace_filter_open(format, expressions[i], NULL);
+        assert_int_equal(pfl_trace_filter_needs_cpu(filter), i % 2);
+        assert_int_equal(pfl_trace_filter_needs_comm(filter), i / 2);
+        pfl_trace_filter_close(filter);
+    }
+    pfl_tracepoint_free(format);
+}
+
 static void mistakes_are_explained(void **state)
 {
     (void)state;
@@ -187,6 +202,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(expressions_in_both_orders),
+        cmocka_unit_test(a_filter_tells_what_it_needs),
         cmocka_unit_test(mistakes_are_explained),
         cmocka_unit_test(the_kernel_agrees),
     };

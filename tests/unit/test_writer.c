@@ -267,6 +267,8 @@ static void times_are_available_as_tsc_values(void **state)
             assert_int_equal(pfl_reader_tsc(out.reader, record, &tsc, NULL), PFL_INVALID);
         assert_int_equal(pfl_reader_tsc(out.reader, record, &tsc, NULL), i < 2 ? 0 : PFL_INVALID);
         assert_int_equal(tsc, i < 2 ? 10 : 0);
+        const struct pfl_time_conv *conv = pfl_reader_time_conv(out.reader);
+        assert_int_equal(conv ? conv->time_mult : 0, i < 2 ? 4 : 0);
         end(&out);
     }
 }
