@@ -32,6 +32,24 @@ int tick(struct pfl_simulator *simulator, int cpu, int tid, uint64_t time, uint3
     return pfl_simulator_hit(simulator, PFL_TYPE_TRACEPOINT, TICK_ID, &sample, NULL);
 }
 
+int map_with_stray_flag(struct pfl_simulator *simulator)
+{
+    /* The id's first bytes lie where the device's minor number does. */
+    struct pfl_record record = {PFL_RECORD_MMAP2, PFL_CPUMODE_USER | PFL_MISC_MMAP_BUILD_ID,
+                                .sample.tid = SUBJECT_PID,
+                                .mmap = {.filename = "/app", .build_id.size = 20}};
+    record.mmap.build_id.bytes[0] = record.mmap.build_id.bytes[3] = 1;
+    return pfl_simulator_announce(simulator, &record, NULL);
+}
+
+void assert_mapped_by_inode(const struct pfl_record *record)
+{
+    assert_int_equal(record->misc, PFL_CPUMODE_USER);
+    assert_int_equal(record->mmap.build_id.size, 0);
+    assert_int_equal(record->mmap.min, 0x01000001);
+    assert_string_equal(record->mmap.filename, "/app");
+}
+
 uint32_t number_of(const struct pfl_record *record)
 {
     uint32_t number;

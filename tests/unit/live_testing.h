@@ -19,6 +19,10 @@ void free_simulator(struct pfl_simulator *simulator);
 
 /* A time of 0 is now. Gives how many events were concerned. */
 int tick(struct pfl_simulator *simulator, int cpu, int tid, uint64_t time, uint32_t number);
+/* Has SUBJECT_PID map a file, as Linux 6.18 tells of it while another program asks for build ids.
+ * Gives how many events were concerned. */
+int map_with_stray_flag(struct pfl_simulator *simulator);
+void assert_mapped_by_inode(const struct pfl_record *record);
 uint32_t number_of(const struct pfl_record *record);
 size_t count_calls(struct pfl_simulator *simulator, enum pfl_call_kind kind);
 

@@ -345,13 +345,19 @@ static void an_old_kernel_with_little_memory_gives_passes_in_file_order(void **s
     finish(monitor, simulator);
 }
 
-static struct pfl_event_list *add_stack_copies(struct pfl_monitor *monitor,
-                                               struct pfl_simulator *simulator, const char *events)
+static struct pfl_event_list *list_of(struct pfl_simulator *simulator, const char *events)
 {
     struct pfl_event_list_options options = {sizeof options,
                                              .kernel = pfl_simulator_kernel(simulator)};
     struct pfl_event_list *list = pfl_event_list_open(&options, NULL);
     assert_int_equal(pfl_event_list_parse(list, events, NULL), 0);
+    return list;
+}
+
+static struct pfl_event_list *add_stack_copies(struct pfl_monitor *monitor,
+                                               struct pfl_simulator *simulator, const char *events)
+{
+    struct pfl_event_list *list = list_of(simulator, events);
     struct pfl_attr *attr = &pfl_event_list_at(list, 0)->attr;
     attr->sample_type = PFL_SAMPLE_STACK_USER | PFL_SAMPLE_WEIGHT;
     attr->sample_stack_user = COPY_SIZE;
@@ -421,6 +427,22 @@ static void a_flood_of_stack_copies_gets_larger_rings(void **state)
     }
 }
 
+static void a_stray_build_id_flag_is_cleared(void **state)
+{
+    (void)state;
+    struct pfl_simulator *simulator = SIMULATOR(0);
+    struct pfl_monitor *monitor = MONITOR(simulator, 0);
+    struct pfl_event_list *list = list_of(simulator, "dummy");
+    pfl_event_list_at(list, 0)->attr.mmap2 = true;
+    assert_true(pfl_monitor_add_list(monitor, list, NULL, NULL) > 0);
+    assert_int_equal(map_with_stray_flag(simulator), 1);
+    const struct pfl_record *record;
+    assert_int_equal(pfl_monitor_next(monitor, -1, &record, NULL), PFL_MONITOR_RECORD);
+    assert_mapped_by_inode(record);
+    finish(monitor, simulator);
+    pfl_event_list_close(list);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -438,6 +460,7 @@ int main(void)
         cmocka_unit_test(an_old_kernel_with_little_memory_gives_passes_in_file_order),
         cmocka_unit_test(stack_copies_leave_their_unfilled_part_in_the_ring),
         cmocka_unit_test(a_flood_of_stack_copies_gets_larger_rings),
+        cmocka_unit_test(a_stray_build_id_flag_is_cleared),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -98,12 +98,36 @@ static void the_simulator_refuses_what_linux_does(void **state)
     }
 }
 
+static void a_stray_build_id_flag_is_cleared(void **state)
+{
+    (void)state;
+    struct pfl_simulator *simulator = simulator_with_tick((struct pfl_simulator_options){0});
+    struct pfl_attr attr = tick_attr;
+    attr.mmap = attr.mmap2 = true;
+    struct pfl_ring *plain = open_ring(simulator, attr, 0, NULL);
+    struct pfl_ring *uninterested = open_ring(simulator, tick_attr, 0, NULL);
+    attr.build_id = true;
+    struct pfl_ring *with_ids = open_ring(simulator, attr, 0, NULL);
+    assert_int_equal(map_with_stray_flag(simulator), 2);
+    const struct pfl_record *record;
+    assert_int_equal(pfl_ring_next(plain, &record, NULL), 1);
+    assert_mapped_by_inode(record);
+    assert_int_equal(pfl_ring_next(with_ids, &record, NULL), 1);
+    assert_int_equal(record->mmap.build_id.size, 20);
+    assert_int_equal(pfl_ring_next(uninterested, &record, NULL), 0);
+    pfl_ring_close(plain);
+    pfl_ring_close(uninterested);
+    pfl_ring_close(with_ids);
+    free_simulator(simulator);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(records_wrap_and_losses_are_counted),
         cmocka_unit_test(a_trace_comes_whole_through_the_aux_ring),
         cmocka_unit_test(the_simulator_refuses_what_linux_does),
+        cmocka_unit_test(a_stray_build_id_flag_is_cleared),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
