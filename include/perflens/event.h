@@ -64,6 +64,7 @@ struct pfl_event_spec *pfl_event_list_at(const struct pfl_event_list *list, size
  *   - A sampled "cycles" becomes "cpu-clock" where there is no PMU.
  *   - Without privilege, an event that chose no levels is kept to user space, and gains ":u".
  *   - ":P" gets the highest precision there is.
+ *   - A group with ":W" that does not fit on the PMU is broken up.
  *   - What pfl_attr_fall_back() drops is dropped.
  * Any other refusal fails, as pfl_explain_open() words it; but with `keep_unsupported`, an event
  * that this machine cannot count is left as it is. */

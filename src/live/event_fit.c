@@ -9,6 +9,7 @@ enum notice {
     NOTICE_USER_ONLY = 1 << 0,
     NOTICE_CPU_CLOCK = 1 << 1,
     NOTICE_OLD_KERNEL = 1 << 2,
+    NOTICE_WEAK_GROUP = 1 << 3,
 };
 
 struct trial {
@@ -53,20 +54,26 @@ const char *pfl_attr_fall_back(struct pfl_attr *attr, int os_errno)
     return NULL;
 }
 
-/* 0, or the errno. */
-static int try_once(const struct trial *trial)
+/* A descriptor that never counts, or a negative errno. */
+static int open_on_trial(const struct pfl_kernel *kernel, struct pfl_attr attr,
+                         struct pfl_place place, int leader_fd)
 {
-    struct pfl_attr attr = trial->attr;
-    attr.disabled = true;
+    /* When it checks that a group fits on the PMU, the kernel skips members that are disabled. */
+    attr.disabled = leader_fd < 0;
     /* Closing a tracepoint waits tens of milliseconds for the kernel's readers. No fall-back
      * depends on which event it is, so a stand-in does as well. */
     if (attr.type == PFL_TYPE_TRACEPOINT) {
         attr.type = PFL_TYPE_SOFTWARE;
         attr.config = PFL_SW_DUMMY;
     }
+    return kernel->open(kernel->context, &attr, place.pid, place.cpu, leader_fd, place.flags);
+}
+
+/* 0, or the errno. */
+static int try_once(const struct trial *trial)
+{
     const struct pfl_kernel *kernel = trial->kernel;
-    int fd = kernel->open(kernel->context, &attr, trial->place.pid, trial->place.cpu, -1,
-                          trial->place.flags);
+    int fd = open_on_trial(kernel, trial->attr, trial->place, -1);
     if (fd >= 0)
         kernel->close(kernel->context, fd);
     return fd < 0 ? -fd : 0;
@@ -164,6 +171,9 @@ static void give_notices(struct pfl_event_list *list, const struct trial *trial)
         options->notice(options->context,
                         "measuring user space only; the kernel takes root, CAP_PERFMON or "
                         "kernel.perf_event_paranoid=1");
+    if (fresh & NOTICE_WEAK_GROUP)
+        options->notice(options->context,
+                        "a weak group does not fit on the PMU, so its events take turns");
     if (fresh & NOTICE_OLD_KERNEL) {
         char sentence[128];
         snprintf(sentence, sizeof sentence,
@@ -218,6 +228,52 @@ static int fit(struct pfl_event_list *list, struct pfl_listed_event *event,
                             trial.place.cpu, refusal, err);
 }
 
+/* Whether the kernel refuses in this group an event that it takes alone. `fds` is scratch. */
+static bool is_overfull(const struct pfl_kernel *kernel, struct pfl_listed_event *const *members,
+                        struct pfl_place place, int *fds)
+{
+    size_t count = 0;
+    bool is_refused = false;
+    for (size_t i = 0; i < members[0]->spec.group_size && !is_refused; i++) {
+        const struct pfl_attr *attr = &members[i]->spec.attr;
+        int fd = open_on_trial(kernel, *attr, place, count ? fds[0] : -1);
+        /* For a cache event, EINVAL may also mean that the CPU lacks it. */
+        is_refused =
+            fd == -EINVAL && !try_once(&(struct trial){kernel, .place = place, .attr = *attr});
+        if (fd >= 0)
+            fds[count++] = fd;
+    }
+    while (count)
+        kernel->close(kernel->context, fds[--count]);
+    return is_refused;
+}
+
+/* Each event of the group has been fitted alone. */
+static int fit_group(struct pfl_event_list *list, size_t leader, const struct pfl_places *places,
+                     struct pfl_error *err)
+{
+    struct pfl_listed_event *const *members = list->events.items + leader;
+    size_t count = members[0]->spec.group_size, cursor = 0;
+    bool is_weak = false;
+    for (size_t i = 0; i < count; i++)
+        is_weak |= members[i]->is_weak;
+    struct pfl_place place;
+    if (count == 1 || !is_weak || !pfl_places_next(places, &members[0]->spec, &cursor, &place))
+        return 0;
+    int *fds = pfl_arena_zeroed(&list->arena, count, sizeof *fds);
+    if (!fds)
+        return pfl_fail_memory(err);
+    if (!is_overfull(list->options.kernel, members, place, fds))
+        return 0;
+    for (size_t i = 0; i < count; i++) {
+        members[i]->spec.leader = leader + i;
+        members[i]->spec.group_size = 1;
+        members[i]->spec.attr.read_format &= ~(uint64_t)PFL_FORMAT_GROUP;
+    }
+    give_notices(list, &(struct trial){.notices = NOTICE_WEAK_GROUP});
+    return 0;
+}
+
 int pfl_event_list_fit(struct pfl_event_list *list, const struct pfl_target *target,
                        bool keep_unsupported, struct pfl_error *err)
 {
@@ -225,6 +281,9 @@ int pfl_event_list_fit(struct pfl_event_list *list, const struct pfl_target *tar
     int status = pfl_places_find(&places, list->options.kernel, target, err);
     for (size_t i = 0; status == 0 && i < list->events.count; i++)
         status = fit(list, list->events.items[i], &places, keep_unsupported, err);
+    for (size_t i = 0; status == 0 && i < list->events.count;
+         i += list->events.items[i]->spec.group_size)
+        status = fit_group(list, i, &places, err);
     pfl_places_free(&places);
     return status;
 }

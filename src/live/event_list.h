@@ -16,6 +16,7 @@ struct pfl_listed_event {
     bool has_own_name;               /* from a name= term, so modifiers do not show in it */
     bool has_modifiers;              /* at the end of its name */
     bool is_uprobe;
+    bool is_weak; /* its group may be broken up */
 };
 
 struct pfl_event_list {

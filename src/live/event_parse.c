@@ -13,8 +13,7 @@
 #include <ctype.h>
 
 #define SPACE " \t\r\n"
-#define MODIFIERS "ukhIGHpPSDe"
-#define FOREIGN_MODIFIERS "WbR" /* perf's, which we recognize in order to refuse them */
+#define MODIFIERS "ukhIGHpPSDeWb" /* b has perf count through BPF, which changes no count */
 
 struct parser {
     struct pfl_event_list *list;
@@ -62,8 +61,9 @@ static bool is_made_of(const char *text, const char *letters)
     return *text && !text[strspn(text, letters)];
 }
 
-static int set_modifiers(struct pfl_event_spec *spec, const char *letters, struct pfl_error *err)
+static int set_modifiers(struct pfl_listed_event *event, const char *letters, struct pfl_error *err)
 {
+    struct pfl_event_spec *spec = &event->spec;
     struct pfl_attr *attr = &spec->attr;
     if (strpbrk(letters, "ukh")) {
         attr->exclude_user = (attr->exclude_user || !spec->has_levels) && !strchr(letters, 'u');
@@ -72,12 +72,18 @@ static int set_modifiers(struct pfl_event_spec *spec, const char *letters, struc
         spec->has_levels = true;
     }
     for (const char *at = letters; *at; at++) {
+        if (*at == 'R')
+            return pfl_fail(err, PFL_INVALID,
+                            "%s: R stands for a latency in perf's metrics, not for a count; "
+                            "`perflens record -W` records the latencies of a precise event",
+                            spec->name);
         if (!strchr(MODIFIERS, *at))
             return pfl_fail(err, PFL_INVALID, "%s: '%c' is none of the modifiers " MODIFIERS,
                             spec->name, *at);
         if (*at == 'p' && ++attr->precise_ip > 3)
             return pfl_fail(err, PFL_INVALID, "%s: the highest precision is ppp", spec->name);
     }
+    event->is_weak |= strchr(letters, 'W') != NULL;
     spec->most_precise |= strchr(letters, 'P') != NULL;
     if (strpbrk(letters, "GH")) {
         attr->exclude_host = !strchr(letters, 'H');
@@ -97,7 +103,7 @@ static int modify(const struct parser *parser, size_t first, const char *modifie
     int status = 0;
     for (size_t i = first; status == 0 && i < parser->list->events.count; i++) {
         struct pfl_listed_event *event = parser->list->events.items[i];
-        status = set_modifiers(&event->spec, modifiers, parser->err);
+        status = set_modifiers(event, modifiers, parser->err);
         if (status == 0)
             status = pfl_event_mark_name(parser->list, event, modifiers, parser->err);
     }
@@ -213,7 +219,7 @@ static int take_written(struct parser *parser, struct written *written)
         written->modifiers = take_until(parser, ",{}" SPACE);
         return written->terms && written->modifiers ? 0 : pfl_fail_memory(parser->err);
     }
-    if (colon && colon > written->name && is_made_of(colon + 1, MODIFIERS FOREIGN_MODIFIERS)) {
+    if (colon && colon > written->name && is_made_of(colon + 1, MODIFIERS "R")) {
         *colon = '\0';
         written->modifiers = colon + 1;
     }

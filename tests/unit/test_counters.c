@@ -283,6 +283,31 @@ static void a_held_command_runs_only_when_released(void **state)
     assert_true(wait(NULL) < 0 && errno == ECHILD);
 }
 
+static void only_a_weak_group_that_does_not_fit_is_broken_up(void **state)
+{
+    (void)state;
+    static const struct {
+        const char *events;
+        size_t refusals, group_size;
+    } cases[] = {
+        {"{cycles,instructions,branches}:W", 1, 1},  {"{cycles,instructions:Wb,branches}", 1, 1},
+        {"{cycles,instructions,branches}:W", 0, 3},  {"{cycles,instructions,branches}:b", 1, 3},
+        {"{cycles,instructions,LLC-loads}:W", 2, 3}, /* refused alone too */
+    };
+    for (size_t i = 0; i < PFL_COUNT(cases); i++) {
+        struct bench bench;
+        set_up(&bench, (struct pfl_simulator_options){0}, cases[i].events);
+        /* Each is tried alone, and then the first two together. */
+        pfl_simulator_refuse(bench.simulator, PFL_CALL_OPEN, 5, cases[i].refusals, EINVAL);
+        assert_int_equal(pfl_event_list_fit(bench.list, NULL, true, NULL), 0);
+        bool is_broken_up = cases[i].group_size == 1;
+        assert_int_equal(pfl_event_list_at(bench.list, 0)->group_size, cases[i].group_size);
+        assert_int_equal(pfl_event_list_at(bench.list, 2)->leader, is_broken_up ? 2 : 0);
+        assert_string_equal(bench.notices, is_broken_up ? "a weak group|" : "");
+        tear_down(&bench);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -295,6 +320,7 @@ int main(void)
         cmocka_unit_test(the_page_gives_a_consistent_reading),
         cmocka_unit_test(a_seccomp_filter_is_named),
         cmocka_unit_test(a_held_command_runs_only_when_released),
+        cmocka_unit_test(only_a_weak_group_that_does_not_fit_is_broken_up),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

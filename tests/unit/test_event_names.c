@@ -204,6 +204,7 @@ static void wrong_names_say_why_and_add_nothing(void **state)
         {"sched:nope*", "no event 'sched:nope*'"},
         {"nope/x/", "no event or PMU 'nope'"},
         {"cycles:x", "'x' is none of the modifiers"},
+        {"cycles:R", "`perflens record -W` records the latencies"},
         {"cycles:pppp", "ppp"},
         {"cpu/event=1", "ends the terms"},
         {"cpu/umask=256/", "umask is at most 0xff"},
