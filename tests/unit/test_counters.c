@@ -308,6 +308,57 @@ static void only_a_weak_group_that_does_not_fit_is_broken_up(void **state)
     }
 }
 
+static void the_machine_gives_its_cpus_and_threads_in_order(void **state)
+{
+    (void)state;
+    struct bench bench;
+    set_up(&bench, (struct pfl_simulator_options){.cpus = "8,0-1,1"}, "cs");
+    const struct pfl_kernel *kernel = pfl_simulator_kernel(bench.simulator);
+    struct pfl_ids ids;
+    assert_int_equal(pfl_kernel_online_cpus(kernel, &ids, NULL), 0);
+    assert_true(ids.count == 3 && ids.items[0] == 0 && ids.items[1] == 1 && ids.items[2] == 8);
+    assert_true(pfl_ids_contain(ids, 8) && !pfl_ids_contain(ids, 2));
+    pfl_ids_free(&ids);
+    assert_int_equal(pfl_ids_parse(&ids, "3-1", NULL), PFL_INVALID);
+
+    const int pid = 9999999; /* above any real one */
+    struct pfl_error err;
+    assert_int_equal(pfl_kernel_threads(kernel, pid, &ids, &err), PFL_SYSTEM);
+    assert_int_equal(err.os_errno, ESRCH);
+    pfl_simulator_start_task(bench.simulator, pid, pid + 1, 0, NULL);
+    pfl_simulator_start_task(bench.simulator, pid, pid, 0, NULL);
+    assert_int_equal(pfl_kernel_threads(kernel, pid, &ids, NULL), 0);
+    assert_true(ids.count == 2 && ids.items[0] == pid && ids.items[1] == pid + 1);
+    pfl_ids_free(&ids);
+    assert_int_equal(pfl_kernel_threads(pfl_kernel_linux(), getpid(), &ids, NULL), 0);
+    assert_true(pfl_ids_contain(ids, gettid()));
+    pfl_ids_free(&ids);
+    assert_string_equal(pfl_event_list_tracefs(bench.list, NULL), PFL_SIMULATED_TRACEFS);
+    tear_down(&bench);
+}
+
+static void refusals_are_told_apart(void **state)
+{
+    (void)state;
+    struct pfl_attr attr = {.type = PFL_TYPE_SOFTWARE, .read_format = PFL_FORMAT_LOST};
+    attr.build_id = true;
+    assert_null(pfl_attr_fall_back(&attr, EACCES));
+    assert_string_equal(pfl_attr_fall_back(&attr, EINVAL), "FORMAT_LOST");
+    assert_string_equal(pfl_attr_fall_back(&attr, EINVAL), "build_id");
+    assert_null(pfl_attr_fall_back(&attr, EINVAL));
+
+    assert_true(pfl_is_unsupported_event(&attr, ENOENT));
+    assert_false(pfl_is_unsupported_event(&attr, EINVAL));
+    assert_true(pfl_is_unsupported_event(&(struct pfl_attr){.type = PFL_TYPE_HW_CACHE}, EINVAL));
+
+    struct pfl_error err;
+    assert_int_equal(pfl_explain_open(NULL, &attr, 42, -1, ESRCH, &err), PFL_SYSTEM);
+    assert_string_equal(err.detail, "cannot open cpu-clock: there is no process or thread 42");
+    assert_int_equal(pfl_explain_mmap("cs", 2 << 20, EPERM, &err), PFL_SYSTEM);
+    assert_contains(err.detail, "ring of cs: 2048 KiB is more locked memory");
+    assert_int_equal(err.os_errno, EPERM);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -321,6 +372,8 @@ int main(void)
         cmocka_unit_test(a_seccomp_filter_is_named),
         cmocka_unit_test(a_held_command_runs_only_when_released),
         cmocka_unit_test(only_a_weak_group_that_does_not_fit_is_broken_up),
+        cmocka_unit_test(the_machine_gives_its_cpus_and_threads_in_order),
+        cmocka_unit_test(refusals_are_told_apart),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <string.h>
 #include <sys/utsname.h>
+#include <unistd.h>
 
 #define PMUS "/sys/bus/event_source/devices/"
 
@@ -40,13 +41,18 @@ static void set_file(struct session *session, const char *path, const char *text
     assert_int_equal(pfl_simulator_set_file(session->simulator, path, text, NULL), 0);
 }
 
-static bool open_recorder(struct session *session, const char *events,
-                          struct pfl_recorder_options options)
+static void parse(struct session *session, const char *events)
 {
     struct pfl_event_list_options where = {.size = sizeof where,
                                            .kernel = pfl_simulator_kernel(session->simulator)};
     session->list = pfl_event_list_open(&where, NULL);
     assert_true(pfl_event_list_parse(session->list, events, NULL) >= 0);
+}
+
+static bool open_recorder(struct session *session, const char *events,
+                          struct pfl_recorder_options options)
+{
+    parse(session, events);
     struct pfl_target target = {.size = sizeof target, .processes = {&(int32_t){SUBJECT_PID}, 1}};
     options.size = sizeof options;
     options.target = &target;
@@ -160,6 +166,35 @@ static void test_modules_are_mapped_without_overlap(void **state)
     assert_int_equal(late, 4096);
 }
 
+static void test_a_stop_ends_the_run_and_keeps_what_came_before(void **state)
+{
+    struct session *session = *state;
+    begin(session, "test:tick", (struct pfl_recorder_options){0});
+    assert_int_equal(pfl_recorder_run(session->recorder, MS, NULL), PFL_MONITOR_TIMEOUT);
+    assert_int_equal(tick(session->simulator, 0, SUBJECT_PID, 0, 1), 1);
+    pfl_recorder_stop(session->recorder);
+    assert_int_equal(pfl_recorder_run(session->recorder, 1000 * (int64_t)MS, NULL),
+                     PFL_MONITOR_ENDED);
+    assert_int_equal(tick(session->simulator, 0, SUBJECT_PID, 0, 2), 0);
+    finish_and_read(session);
+    struct pfl_recorder_totals totals = pfl_recorder_totals(session->recorder);
+    assert_int_equal(totals.samples, 1);
+    assert_int_equal(totals.bytes, lseek(fileno(session->file), 0, SEEK_END));
+}
+
+static void test_asking_for_stacks_also_asks_for_mappings(void **state)
+{
+    struct session *session = *state;
+    parse(session, "cs,faults");
+    assert_int_equal(
+        pfl_event_list_ask_for_stacks(session->list, PFL_CALL_GRAPH_FRAME_POINTERS, NULL), 0);
+    const struct pfl_attr *first = &pfl_event_list_at(session->list, 0)->attr;
+    const struct pfl_attr *second = &pfl_event_list_at(session->list, 1)->attr;
+    assert_true(first->mmap2 && first->comm && first->task && !second->mmap2);
+    assert_int_equal(first->sample_type, PFL_SAMPLE_CALLCHAIN);
+    assert_int_equal(second->sample_type, PFL_SAMPLE_CALLCHAIN);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -170,6 +205,10 @@ int main(void)
         cmocka_unit_test_setup_teardown(test_tasks_are_followed_on_every_kind_of_core, set_up,
                                         tear_down),
         cmocka_unit_test_setup_teardown(test_modules_are_mapped_without_overlap, set_up, tear_down),
+        cmocka_unit_test_setup_teardown(test_a_stop_ends_the_run_and_keeps_what_came_before, set_up,
+                                        tear_down),
+        cmocka_unit_test_setup_teardown(test_asking_for_stacks_also_asks_for_mappings, set_up,
+                                        tear_down),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

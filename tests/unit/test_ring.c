@@ -2,6 +2,8 @@
 #include "live_testing.h"
 
 #include <errno.h>
+#include <linux/perf_event.h>
+#include <unistd.h>
 
 static struct pfl_ring *open_ring(struct pfl_simulator *simulator, struct pfl_attr attr,
                                   size_t aux_size, struct pfl_error *err)
@@ -121,6 +123,81 @@ static void a_stray_build_id_flag_is_cleared(void **state)
     free_simulator(simulator);
 }
 
+static void a_group_is_switched_as_one(void **state)
+{
+    (void)state;
+    struct pfl_simulator *simulator = simulator_with_tick((struct pfl_simulator_options){0});
+    const struct pfl_kernel *kernel = pfl_simulator_kernel(simulator);
+    struct pfl_attr attrs[] = {tick_attr, tick_attr};
+    attrs[0].sample_type = attrs[1].sample_type = PFL_SAMPLE_IDENTIFIER | PFL_SAMPLE_RAW;
+    attrs[0].disabled = attrs[1].disabled = true;
+    struct pfl_ring_options options = {sizeof options, kernel, .ring_size = 4096};
+    struct pfl_ring *ring = pfl_ring_open(attrs, 2, SUBJECT_PID, -1, &options, NULL);
+    assert_int_equal(tick(simulator, 0, SUBJECT_PID, 0, 1), 0);
+    assert_int_equal(pfl_ring_enable(ring, NULL), 0);
+    assert_int_equal(tick(simulator, 0, SUBJECT_PID, 0, 2), 2);
+    assert_int_equal(pfl_ring_disable(ring, NULL), 0);
+    assert_int_equal(tick(simulator, 0, SUBJECT_PID, 0, 3), 0);
+
+    const struct pfl_record *record;
+    for (size_t i = 0; i < 2; i++) {
+        uint64_t id;
+        assert_int_equal(pfl_ring_next(ring, &record, NULL), 1);
+        kernel->control(simulator, pfl_ring_fd(ring, record->event->index), PFL_CONTROL_ID,
+                        (uintptr_t)&id);
+        assert_int_equal(record->sample.id, id);
+    }
+    assert_int_equal(pfl_ring_fd(ring, 2), -1);
+    pfl_simulator_refuse(simulator, PFL_CALL_ENABLE, 0, 1, EIO);
+    assert_int_equal(pfl_ring_enable(ring, NULL), PFL_SYSTEM);
+    pfl_ring_close(ring);
+    free_simulator(simulator);
+}
+
+static void the_time_conversion_comes_from_the_first_page(void **state)
+{
+    (void)state;
+    struct pfl_simulator *simulator = simulator_with_tick((struct pfl_simulator_options){0});
+    const struct pfl_kernel *kernel = pfl_simulator_kernel(simulator);
+    struct pfl_ring *ring = open_ring(simulator, tick_attr, 0, NULL);
+    struct pfl_time_conv conv;
+    assert_false(pfl_ring_time_conv(ring, &conv));
+
+    void *address;
+    size_t size = 2 * (size_t)sysconf(_SC_PAGESIZE);
+    assert_int_equal(kernel->map(simulator, pfl_ring_fd(ring, 0), size, 0, true, &address), 0);
+    struct perf_event_mmap_page *page = address;
+    page->cap_user_time_zero = true;
+    page->time_shift = 1;
+    page->time_mult = 3;
+    page->time_zero = 1000;
+    assert_true(pfl_ring_time_conv(ring, &conv));
+    uint64_t time;
+    assert_int_equal(pfl_time_from_tsc(&conv, 10, &time, NULL), 0);
+    assert_int_equal(time, 1015);
+    kernel->unmap(simulator, address, size);
+    pfl_ring_close(ring);
+    free_simulator(simulator);
+}
+
+static void an_exec_starts_the_events_that_wait_for_it(void **state)
+{
+    (void)state;
+    struct pfl_simulator *simulator = simulator_with_tick((struct pfl_simulator_options){0});
+    struct pfl_attr attr = tick_attr;
+    attr.disabled = attr.enable_on_exec = attr.comm = true;
+    struct pfl_ring *ring = open_ring(simulator, attr, 0, NULL);
+    struct pfl_record comm = {PFL_RECORD_COMM, .sample.tid = SUBJECT_PID, .comm.comm = "app"};
+    assert_int_equal(pfl_simulator_announce(simulator, &comm, NULL), 0);
+    comm.misc = PFL_MISC_COMM_EXEC;
+    assert_int_equal(pfl_simulator_announce(simulator, &comm, NULL), 1);
+    const struct pfl_record *record;
+    assert_int_equal(pfl_ring_next(ring, &record, NULL), 1);
+    assert_string_equal(record->comm.comm, "app");
+    pfl_ring_close(ring);
+    free_simulator(simulator);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -128,6 +205,9 @@ int main(void)
         cmocka_unit_test(a_trace_comes_whole_through_the_aux_ring),
         cmocka_unit_test(the_simulator_refuses_what_linux_does),
         cmocka_unit_test(a_stray_build_id_flag_is_cleared),
+        cmocka_unit_test(a_group_is_switched_as_one),
+        cmocka_unit_test(the_time_conversion_comes_from_the_first_page),
+        cmocka_unit_test(an_exec_starts_the_events_that_wait_for_it),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
