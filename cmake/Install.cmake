@@ -22,7 +22,11 @@ install(FILES ${PROJECT_BINARY_DIR}/perflens.pc DESTINATION ${CMAKE_INSTALL_LIBD
 
 set(CPACK_GENERATOR DEB)
 set(CPACK_PACKAGE_CONTACT "The perflens authors")
-set(CPACK_PACKAGE_DESCRIPTION "The command, and the C library with its headers.")
+set(CPACK_PACKAGE_DESCRIPTION
+  "perflens reads and writes perf.data, captures live events in time order, and
+turns them into named stacks, reports and flame graphs. This package has the
+command, and the C library with its headers.")
+set(CPACK_PRE_BUILD_SCRIPTS ${PROJECT_SOURCE_DIR}/cmake/FinishPackage.cmake)
 set(CPACK_STRIP_FILES ON)
 set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)

@@ -7,7 +7,7 @@ import pytest
 
 from abi import declared_functions
 from machine import need_events
-from support import run
+from support import ROOT, run
 from using import (LANGUAGES, SAMPLES, SAVED, build_with_cmake, build_with_pkg_config,
                    check_command, copy_programs, pkg_config)
 
@@ -48,6 +48,13 @@ def test_it_depends_on_the_packages_of_the_libraries_that_it_loads(package, pref
     owners = run("dpkg-query", "--search", *(f"*/{architecture}/{name}" for name in needed)).stdout
     assert ({entry.split()[0] for entry in depends.split(",")}
             == {line.split(":")[0] for line in owners.splitlines()})
+
+
+def test_it_has_its_licence_and_no_debug_information(prefix):
+    assert (prefix / "share/doc/perflens/copyright").read_text() == (ROOT / "LICENSE").read_text()
+    for path in [prefix / "bin/perflens", library(prefix, "libperflens.so"),
+                 library(prefix, "libperflens.a")]:
+        assert ".debug_info" not in run("readelf", "--sections", path).stdout
 
 
 def test_the_shared_library_exports_what_the_headers_declare(prefix):
@@ -117,10 +124,10 @@ def test_each_command_has_a_man_page_with_all_its_options(prefix):
 
     names = re.findall(r"^  (\w+) ", run(command, "--help").stdout, re.M)
     assert "report" in names
-    assert re.findall(r"perflens-(\w+)\(1\)", rendered("perflens.1")) == names
+    assert re.findall(r"perflens-(\w+)\(1\)", rendered("perflens.1.gz")) == names
     for name in names:
         usage = run(command, name, "--help").stdout
         options = re.findall(r"^  (?:-\w, |    )(--[\w-]+)", usage, re.M)
         shown = re.findall(r"^ {5,7}(?:-\w, )?(--[\w-]+)",
-                           rendered(f"perflens-{name}.1").partition("\nOPTIONS")[2], re.M)
+                           rendered(f"perflens-{name}.1.gz").partition("\nOPTIONS")[2], re.M)
         assert sorted([*shown, "--usage"]) == sorted(options)

@@ -55,7 +55,7 @@ def build_with_cmake(folder, finding, target, *options):
     """Builds each program in both languages, in a project that gets perflens by `finding`."""
     copy_programs(folder)
     (folder / "CMakeLists.txt").write_text(f"""
-        cmake_minimum_required(VERSION 3.18)
+        cmake_minimum_required(VERSION 3.19)
         project(user C CXX)
         set(CMAKE_CXX_STANDARD 20)
         {finding}
