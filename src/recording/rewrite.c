@@ -81,6 +81,16 @@ static bool is_part_of_header(uint32_t type)
            type == PFL_RECORD_HEADER_FEATURE;
 }
 
+/* Build ids and mended formats are written whole each time, however little is new. So if they come
+ * more than once, they wait for the end. */
+static int follow_feature(struct pfl_rewriter *rewriter, uint32_t id, struct pfl_error *err)
+{
+    bool is_whole = id == PFL_FEATURE_BUILD_ID || (id == PFL_FEATURE_TRACING_DATA &&
+                                                   rewriter->reader->metadata.is_tracing_damaged);
+    return is_whole && rewriter->whole_counts[id]++ ? 0
+                                                    : pfl_rewriter_carry_feature(rewriter, id, err);
+}
+
 /* The reader has absorbed this record, and the writer makes its own. */
 static int follow_header(struct pfl_rewriter *rewriter, const struct pfl_record *record,
                          struct pfl_error *err)
@@ -92,13 +102,12 @@ static int follow_header(struct pfl_rewriter *rewriter, const struct pfl_record 
     if (features_go_last(rewriter))
         return 0;
     if (record->type == PFL_RECORD_HEADER_TRACING_DATA)
-        return pfl_rewriter_carry_feature(rewriter, PFL_FEATURE_TRACING_DATA, err);
+        return follow_feature(rewriter, PFL_FEATURE_TRACING_DATA, err);
     if (record->type != PFL_RECORD_HEADER_FEATURE)
         return pfl_rewriter_convert(rewriter, err);
     const struct pfl_header_feature *feature = &record->header_feature;
-    return pfl_carries_feature(feature)
-               ? pfl_rewriter_carry_feature(rewriter, (uint32_t)feature->feature, err)
-               : 0;
+    return pfl_carries_feature(feature) ? follow_feature(rewriter, (uint32_t)feature->feature, err)
+                                        : 0;
 }
 
 static int carry_record(struct pfl_rewriter *rewriter, struct pfl_error *err)
@@ -146,6 +155,10 @@ static int rewrite(struct pfl_rewriter *rewriter, struct pfl_error *err)
     int status = features_go_last(rewriter) ? 0 : pfl_rewriter_carry_features(rewriter, err);
     if (status == 0)
         status = carry_records(rewriter, err);
+    for (uint32_t id = 0; status == 0 && id < PFL_COUNT(rewriter->whole_counts); id++) {
+        if (rewriter->whole_counts[id] > 1)
+            status = pfl_rewriter_carry_feature(rewriter, id, err);
+    }
     if (status == 0 && features_go_last(rewriter))
         status = pfl_rewriter_carry_features(rewriter, err);
     if (status == 0 && rewriter->options.embeds_symbols)

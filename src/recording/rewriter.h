@@ -16,7 +16,8 @@ struct pfl_rewriter {
     struct pfl_writer *writer;
     bool keeps_rounds; /* records go in file order; otherwise in time order, in new rounds */
     size_t round_size;
-    size_t event_count; /* that the writer has */
+    size_t event_count;                            /* that the writer has */
+    size_t whole_counts[PFL_FEATURE_BUILD_ID + 1]; /* by feature: see follow_feature() */
     struct pfl_cut cut;
 
     /* For records that change. */
