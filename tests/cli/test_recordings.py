@@ -145,7 +145,8 @@ def test_a_directory_that_lacks_its_last_sample_is_damaged(first, tmp_path):
         data = part.read_bytes()
         samples = [at for at, kind, _ in split_records(data) if kind == SAMPLE]
         part.write_bytes(data[:max(samples, default=0)])
-    assert "is cut short or missing" in perflens("fold", path, status=3).stderr
+    for command in ["info", "fold"]:
+        assert "is cut short or missing" in perflens(command, path, status=3).stderr
 
 
 def test_a_rebuilt_binary_never_lends_its_names(first, second, tmp_path):

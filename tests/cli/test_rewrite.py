@@ -12,9 +12,9 @@ import pytest
 
 from histories import deferred, family, group
 from machine import need
-from perf_data import (BRANCHES, BUILD_ID, HEADER_ATTR, HEADER_FEATURE, LOST, LOST_SAMPLES, RAW,
-                       REGISTERS, ROUND, SAMPLE, USUAL, Event, Made, features_of, kernel_records,
-                       records_of)
+from perf_data import (BRANCHES, BUILD_ID, HEADER_ATTR, HEADER_FEATURE, IP, LOST, LOST_SAMPLES, RAW,
+                       REGISTERS, ROUND, SAMPLE, TRACING_DATA, USUAL, Event, Made, features_of,
+                       kernel_records, records_of)
 from perf_tool import perf_record
 from support import BUILD, PERFLENS, dump, parse_folded, perflens, perflens_json, run
 
@@ -167,6 +167,21 @@ def test_directory_becomes_one_file(tmp_path):
     assert not {24, 27} & features_of(output).keys()
 
 
+@pytest.mark.parametrize("order", "<>")
+def test_only_the_last_sample_vouches_for_a_directory(tmp_path, order):
+    head, part = Made(order=order), Made(order=order)
+    head.features = {21: head.pack("QQ", 1, 5), 24: head.pack("Q", 1)}
+    head.comm(9, 1, "later")
+    head.save(tmp_path / "data")
+    for when in [5, 1]:
+        part.sample(when)
+    for records, status in [(part.records, 0), (part.records[1:], 3)]:
+        (tmp_path / "data.0").write_bytes(b"".join(records))
+        for command in ["info", "fold", "rewrite -o /dev/null --pipe"]:
+            said = perflens(*command.split(), tmp_path, status=status).stderr
+            assert ("the samples end 4 ns before" in said) == bool(status)
+
+
 @pytest.mark.parametrize("type", [1, 2], ids=["software", "tracepoint"])
 @pytest.mark.parametrize("form", FORMS, ids=" ".join)
 def test_killed_recording_becomes_whole(tmp_path, type, form):
@@ -178,6 +193,26 @@ def test_killed_recording_becomes_whole(tmp_path, type, form):
     assert "unfinished" in said and ("formats are missing" in said) == (type == 2)
     assert perflens_json("info", output)["complete"]
     assert perf_sample_count(output) == 100
+
+
+@pytest.mark.parametrize("form", [[], ["-z"]], ids=" ".join)
+def test_own_pipe_is_damaged_wherever_it_is_cut(tmp_path, form):
+    output, _ = rewrite(bulky([1, 2, 3]).save(tmp_path / "made"), "--pipe", *form)
+    assert perflens_json("info", output)["complete"]
+    whole = output.read_bytes()
+    for at, *_ in records_of(output):
+        output.write_bytes(whole[:at])
+        for command in ["info", "fold"]:
+            assert "cut short" in perflens(command, output, status=3).stderr
+
+
+@pytest.mark.parametrize("options", [[], ["-b"]], ids=" ".join)
+def test_own_pipe_stays_whole_through_perf_inject(tmp_path, needs_perf, options):
+    output, _ = rewrite(family().save(tmp_path / "made"), "--pipe")
+    injected = run("perf", "inject", *options, input=output.read_bytes(), text=False)
+    assert not injected.stderr
+    output.write_bytes(injected.stdout)
+    assert perflens_json("info", output)["complete"]
 
 
 def test_big_endian_becomes_native(tmp_path):
@@ -196,10 +231,21 @@ def test_unknown_bytes_are_not_swapped(tmp_path, what):
         recording.add(999, b"unknown!")
     source = recording.save(tmp_path / "made")
     output, said = rewrite(source, status=1)
-    assert what in said and "byte order" in said and not output.exists()
+    assert what in said and "byte order" in said and "--compat" in said and not output.exists()
     output, said = rewrite(source, "--compat")
     assert "dropped" in said and b"unknown" not in output.read_bytes()
     assert weights(output) == weights(source)
+
+
+def test_features_that_keep_coming_are_not_written_each_time(tmp_path):
+    recording = family(Event(1, type=2))
+    for index in range(100):
+        recording.add(HEADER_FEATURE,
+                      recording.pack("Q4xHHI24s12s", 2, 2, 48, 0, b"id", b"/%d" % index))
+        recording.add(TRACING_DATA, recording.pack("I4x", 8), payload=b"damaged!")
+    output, _ = rewrite(recording.save(tmp_path / "made"), "--pipe", status=3)
+    types = [type for _, type, _ in records_of(output)]
+    assert (types.count(BUILD_ID), types.count(TRACING_DATA)) == (1 + 100, 2)
 
 
 def test_feature_too_large_for_a_pipe(tmp_path):
@@ -208,7 +254,21 @@ def test_feature_too_large_for_a_pipe(tmp_path):
     assert b"x" * 65519 in rewrite(recording.save(tmp_path / "made"), "--pipe")[0].read_bytes()
     recording.features[200] += b"x"
     source = recording.save(tmp_path / "made")
-    assert "feature 200 has 65520 bytes" in rewrite(source, "--pipe", status=1)[1]
+    _, said = rewrite(source, "--pipe", status=1)
+    assert "feature 200 has 65520 bytes" in said and "--compat" in said
+    assert "dropped" in rewrite(source, "--pipe", "--compat")[1]
+
+
+@pytest.mark.parametrize("late, ids, form, cause", [
+    (Event(2, sample_type=IP), 1, [], "tell their samples apart"),
+    (Event(2, tail=b""), 8180, ["--pipe"], "too many for the pipe format")], ids=["no-ids", "many"])
+def test_compat_is_not_offered_where_it_fails_too(tmp_path, late, ids, form, cause):
+    recording = family()
+    recording.add(HEADER_ATTR, recording.attr(late) + recording.pack("Q", 2) * ids)
+    source = recording.save(tmp_path / "made")
+    for options in [form, [*form, "--compat"]]:
+        _, said = rewrite(source, *options, status=1)
+        assert cause in said and "--compat" not in said
 
 
 @pytest.mark.parametrize("form", FORMS, ids=" ".join)
