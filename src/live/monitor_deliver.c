@@ -212,7 +212,7 @@ static PFL_NOINLINE bool decode_any(struct pfl_monitor *monitor, struct monitor_
         return false;
 
     const struct pfl_event *event = owner ? &owner->event->shown.event : NULL;
-    if (event && !event->attr.build_id)
+    if (owner && !event->attr.build_id)
         pfl_clear_stray_build_id((uint8_t *)bytes); /* they are in a parcel */
     if (pfl_record_decode_whole(record, owner ? &event->attr : NULL, false, bytes, size,
                                 &consumer->failure) < 0) {
