@@ -26,7 +26,7 @@ function(perflens_find name)
   endif()
 endfunction()
 
-# Each comes before those that it calls, as a static link needs. zlib is only for libelf.
+# Each comes before those that it calls, as a static link needs.
 perflens_find(dw HEADER elfutils/libdw.h LIBRARY dw PACKAGE libdw-dev)
 perflens_find(elf HEADER libelf.h LIBRARY elf PACKAGE libelf-dev)
 perflens_find(zstd HEADER zstd.h LIBRARY zstd PACKAGE libzstd-dev)

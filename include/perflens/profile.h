@@ -86,11 +86,12 @@ struct pfl_profile_row {
 struct pfl_profile_sample {
     uint64_t time, period;
     uint32_t row;
+    uint32_t trace; /* may be PFL_NO_INDEX */
 };
 
-/* The data of a tracepoint's sample. What it points to lives as long as the profile. */
+/* The data of a tracepoint, which equal samples share. What it points to lives as long as the
+ * profile. */
 struct pfl_profile_trace {
-    size_t sample;
     const struct pfl_tracepoint *tracepoint;
     struct pfl_bytes raw;
 };
@@ -154,7 +155,6 @@ const struct pfl_profile_row *pfl_profile_row(const struct pfl_profile *profile,
 /* One recording after another, each nearly in time order: see pfl_sampler_next(). */
 const struct pfl_profile_sample *pfl_profile_sample(const struct pfl_profile *profile,
                                                     size_t index);
-/* In the order of their samples. */
 const struct pfl_profile_trace *pfl_profile_trace(const struct pfl_profile *profile, size_t index);
 
 /* With options.one_event, the event that has the rows. PFL_NO_INDEX if none has samples. */

@@ -143,15 +143,10 @@ static bool has_every_sample(const struct pfl_profile *profile)
     return count == profile->samples.count;
 }
 
-int pfl_write_firefox(FILE *file, const struct pfl_profile *profile, enum pfl_packing packing,
-                      struct pfl_error *err)
+static int write_text(FILE *file, const struct pfl_profile *profile, struct pfl_error *err)
 {
-    if (profile->recordings.count != 1 || !has_every_sample(profile))
-        return pfl_fail(err, PFL_INVALID, "a Firefox profile needs the samples of one recording");
-    /* Browsers take only one gzip member, so that is made from the whole text. */
-    struct firefox firefox = {.profile = profile,
-                              .recording = profile->recordings.items,
-                              .out.file = packing == PFL_PLAIN ? file : NULL};
+    struct firefox firefox = {
+        .profile = profile, .recording = profile->recordings.items, .out.file = file};
     struct pfl_buffer *out = &firefox.out;
     pfl_buffer_string(out, "{\"meta\":");
     add_meta(&firefox);
@@ -163,10 +158,25 @@ int pfl_write_firefox(FILE *file, const struct pfl_profile *profile, enum pfl_pa
     pfl_firefox_add_shared(&firefox);
     pfl_buffer_string(out, "}\n");
 
-    int status = firefox.out_of_memory || firefox.strings.out_of_memory ? pfl_fail_memory(err)
-                 : packing == PFL_PLAIN                                 ? pfl_buffer_flush(out, err)
-                                        : pfl_write_gzip(file, out, err);
+    bool out_of_memory = firefox.out_of_memory || firefox.strings.out_of_memory;
     pfl_string_table_free(&firefox.strings);
-    pfl_buffer_close(out, NULL);
+    int status = pfl_buffer_close(out, err);
+    return out_of_memory ? pfl_fail_memory(err) : status;
+}
+
+int pfl_write_firefox(FILE *file, const struct pfl_profile *profile, enum pfl_packing packing,
+                      struct pfl_error *err)
+{
+    if (profile->recordings.count != 1 || !has_every_sample(profile))
+        return pfl_fail(err, PFL_INVALID, "a Firefox profile needs the samples of one recording");
+    if (packing == PFL_PLAIN)
+        return write_text(file, profile, err);
+    /* Browsers take only one gzip member. */
+    FILE *packer = pfl_gzip_open(file);
+    if (!packer)
+        return pfl_fail_memory(err);
+    int status = write_text(packer, profile, err);
+    if (fclose(packer) != 0 && status == 0)
+        return pfl_fail_system(err, "cannot write the output");
     return status;
 }

@@ -48,8 +48,8 @@ void pfl_firefox_add_time(struct pfl_buffer *out, uint64_t time);
 void pfl_firefox_add_threads(struct firefox *firefox);
 /* The value of "markerSchema". */
 void pfl_firefox_add_schemas(struct firefox *firefox);
-/* The "data" of one marker. */
-void pfl_firefox_add_payload(struct firefox *firefox, const struct pfl_profile_trace *trace);
+/* The "data" of the marker of a sample that has a trace. */
+void pfl_firefox_add_payload(struct firefox *firefox, const struct pfl_profile_sample *sample);
 /* The value of "shared". It comes last, since it has the strings. */
 void pfl_firefox_add_shared(struct firefox *firefox);
 

@@ -11,12 +11,6 @@
 /* JavaScript rounds what is larger. */
 #define LARGEST_EXACT ((UINT64_C(1) << 53) - 1)
 
-static const struct pfl_profile_row *row_of(const struct pfl_profile *profile,
-                                            const struct pfl_profile_trace *trace)
-{
-    return pfl_row_at(profile, profile->samples.items[trace->sample].row);
-}
-
 static void add_schema(struct firefox *firefox, uint32_t event, const struct pfl_tracepoint *own)
 {
     struct pfl_buffer *out = &firefox->out, *label = &firefox->strings.draft;
@@ -48,14 +42,17 @@ void pfl_firefox_add_schemas(struct firefox *firefox)
     bool *has_schema = calloc(profile->events.count + 1, sizeof *has_schema);
     firefox->out_of_memory |= !has_schema;
     pfl_buffer_char(&firefox->out, '[');
-    for (size_t i = 0; has_schema && i < profile->traces.list.count; i++) {
-        const struct pfl_profile_trace *trace = &profile->traces.list.items[i];
-        uint32_t event = row_of(profile, trace)->event;
+    for (size_t i = 0, count = 0; has_schema && i < profile->samples.count; i++) {
+        const struct pfl_profile_sample *sample = &profile->samples.items[i];
+        if (sample->trace == PFL_NO_INDEX)
+            continue;
+        uint32_t event = pfl_row_at(profile, sample->row)->event;
         if (has_schema[event])
             continue;
         has_schema[event] = true;
-        struct pfl_tracepoint own = pfl_own_fields(trace->tracepoint);
-        pfl_firefox_separate(&firefox->out, i);
+        struct pfl_tracepoint own =
+            pfl_own_fields(pfl_trace_at(&profile->traces, sample->trace)->tracepoint);
+        pfl_firefox_separate(&firefox->out, count++);
         add_schema(firefox, event, &own);
     }
     pfl_buffer_char(&firefox->out, ']');
@@ -86,10 +83,11 @@ static void add_value(void *context, const struct pfl_field *field)
     pfl_fields_add(&payload->fields, &value);
 }
 
-void pfl_firefox_add_payload(struct firefox *firefox, const struct pfl_profile_trace *trace)
+void pfl_firefox_add_payload(struct firefox *firefox, const struct pfl_profile_sample *sample)
 {
     struct pfl_buffer *out = &firefox->out;
-    const struct pfl_profile_row *row = row_of(firefox->profile, trace);
+    const struct pfl_profile_row *row = pfl_row_at(firefox->profile, sample->row);
+    const struct pfl_profile_trace *trace = pfl_trace_at(&firefox->profile->traces, sample->trace);
     pfl_buffer_string(out, "{\"type\":\"tracepoint");
     pfl_buffer_decimal(out, row->event);
     pfl_buffer_string(out, "\",\"cause\":{\"stack\":");

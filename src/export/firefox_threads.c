@@ -10,14 +10,15 @@ struct track {
     struct track_key {
         uint32_t thread, event;
     } key;
-    size_t first, count; /* of its moments */
+    size_t first, count; /* of its samples */
 };
 
-struct moment {
-    uint64_t time, period; /* the time is since the first sample */
-    uint32_t stack;
-    uint32_t trace; /* may be PFL_NO_INDEX */
+/* What the samples need of a row, in a size that stays in the CPU's cache. */
+struct route {
+    uint32_t track, stack;
 };
+
+typedef const struct pfl_profile_sample *sample_pointer;
 
 struct process {
     uint32_t key;                  /* its pid */
@@ -33,7 +34,8 @@ struct tid_use {
 struct timeline {
     struct firefox *firefox;
     struct pfl_table tracks, processes, tids;
-    struct moment *moments; /* track after track */
+    struct route *routes;    /* by row */
+    sample_pointer *samples; /* track after track */
     bool has_many_events;
 };
 
@@ -53,12 +55,7 @@ static uint64_t since_start(const struct timeline *timeline, uint64_t time)
     return time - PFL_MIN(time, timeline->firefox->recording->first_time);
 }
 
-/* What the samples need of a row, in a size that stays in the CPU's cache. */
-struct route {
-    uint32_t track, stack;
-};
-
-static bool make_tracks(struct timeline *timeline, struct route routes[])
+static bool make_tracks(struct timeline *timeline)
 {
     const struct pfl_profile *profile = timeline->firefox->profile;
     for (size_t i = 0; i < profile->rows.count; i++) {
@@ -68,14 +65,14 @@ static bool make_tracks(struct timeline *timeline, struct route routes[])
         if (!track)
             return false;
         track->count += (size_t)row->samples;
-        routes[i] =
+        timeline->routes[i] =
             (struct route){PFL_TABLE_INDEX(&timeline->tracks, struct track, track), row->stack};
         timeline->has_many_events |= row->event != pfl_row_at(profile, 0)->event;
     }
     return true;
 }
 
-static void deal_samples(struct timeline *timeline, const struct route routes[])
+static void deal_samples(struct timeline *timeline)
 {
     const struct pfl_profile *profile = timeline->firefox->profile;
     for (size_t i = 0, first = 0; i < timeline->tracks.count; i++) {
@@ -84,30 +81,24 @@ static void deal_samples(struct timeline *timeline, const struct route routes[])
         first += track->count;
         track->count = 0;
     }
-    const struct pfl_profile_trace *traces = profile->traces.list.items;
-    uint32_t trace = 0;
     for (size_t i = 0; i < profile->samples.count; i++) {
-        const struct pfl_profile_sample *sample = &profile->samples.items[i];
-        struct route route = routes[sample->row];
-        struct track *track = track_at(timeline, route.track);
-        bool has_trace = trace < profile->traces.list.count && traces[trace].sample == i;
-        timeline->moments[track->first + track->count++] =
-            (struct moment){since_start(timeline, sample->time), sample->period, route.stack,
-                            has_trace ? trace++ : PFL_NO_INDEX};
+        sample_pointer sample = &profile->samples.items[i];
+        struct track *track = track_at(timeline, timeline->routes[sample->row].track);
+        timeline->samples[track->first + track->count++] = sample;
     }
 }
 
-static int compare_moments(const void *left, const void *right)
+static int compare_samples(const void *left, const void *right)
 {
-    const struct moment *a = left, *b = right;
-    return PFL_COMPARE(a->time, b->time);
+    sample_pointer a = *(const sample_pointer *)left, b = *(const sample_pointer *)right;
+    return a->time != b->time ? PFL_COMPARE(a->time, b->time) : PFL_COMPARE(a, b);
 }
 
-static void put_in_order(struct moment *moments, size_t count)
+static void put_in_order(sample_pointer samples[], size_t count)
 {
     for (size_t i = 1; i < count; i++) {
-        if (moments[i].time < moments[i - 1].time) {
-            pfl_sort(moments, count, sizeof *moments, compare_moments);
+        if (samples[i]->time < samples[i - 1]->time) {
+            pfl_sort(samples, count, sizeof(sample_pointer), compare_samples);
             return;
         }
     }
@@ -194,7 +185,7 @@ static void add_identity(struct timeline *timeline, const struct track *track)
              process->end_time);
 }
 
-/* The elements of a column, one for each of `count` moments. */
+/* The elements of a column, one for each of `count` samples. */
 #define ADD_COLUMN(out, name, count, add_element) \
     do {                                          \
         pfl_firefox_begin_column(out, name);      \
@@ -205,42 +196,46 @@ static void add_identity(struct timeline *timeline, const struct track *track)
         pfl_buffer_char(out, ']');                \
     } while (0)
 
-static void add_samples(struct pfl_buffer *out, const struct moment moments[], size_t count,
-                        bool is_clock)
+static void add_samples(const struct timeline *timeline, const sample_pointer samples[],
+                        size_t count, bool is_clock)
 {
+    struct pfl_buffer *out = &timeline->firefox->out;
     pfl_buffer_format(out, ",\"samples\":{\"length\":%zu,\"weightType\":\"%s\"", count,
                       is_clock ? "tracing-ms" : "samples");
-    ADD_COLUMN(out, "stack", count, pfl_buffer_decimal(out, moments[i].stack));
-    ADD_COLUMN(out, "timeDeltas", count,
-               pfl_firefox_add_time(out, moments[i].time - (i ? moments[i - 1].time : 0)));
+    ADD_COLUMN(out, "stack", count,
+               pfl_buffer_decimal(out, timeline->routes[samples[i]->row].stack));
+    ADD_COLUMN(
+        out, "timeDeltas", count,
+        pfl_firefox_add_time(out, since_start(timeline, samples[i]->time) -
+                                      (i ? since_start(timeline, samples[i - 1]->time) : 0)));
     if (is_clock)
-        ADD_COLUMN(out, "weight", count, pfl_firefox_add_time(out, moments[i].period));
+        ADD_COLUMN(out, "weight", count, pfl_firefox_add_time(out, samples[i]->period));
     ADD_COLUMN(out, is_clock ? "threadCPUDelta" : "weight", count,
-               pfl_buffer_decimal(out, moments[i].period));
+               pfl_buffer_decimal(out, samples[i]->period));
     pfl_buffer_char(out, '}');
 }
 
-/* Overwrites the moments. */
-static void add_markers(struct firefox *firefox, const struct pfl_profile_event *event,
-                        struct moment moments[], size_t moment_count)
+/* Overwrites `samples`. */
+static void add_markers(const struct timeline *timeline, const struct pfl_profile_event *event,
+                        sample_pointer samples[], size_t sample_count)
 {
+    struct firefox *firefox = timeline->firefox;
     struct pfl_buffer *out = &firefox->out;
     size_t count = 0;
-    for (size_t i = 0; i < moment_count; i++) {
-        if (moments[i].trace != PFL_NO_INDEX)
-            moments[count++] = moments[i];
+    for (size_t i = 0; i < sample_count; i++) {
+        if (samples[i]->trace != PFL_NO_INDEX)
+            samples[count++] = samples[i];
     }
     uint32_t name = pfl_string_table_add(&firefox->strings, event->name);
     pfl_buffer_format(out, ",\"showMarkersInTimeline\":%s,\"markers\":{\"length\":%zu",
                       count ? "true" : "false", count);
     ADD_COLUMN(out, "name", count, pfl_buffer_decimal(out, name));
     ADD_COLUMN(out, "category", count, pfl_buffer_decimal(out, CATEGORY_TRACEPOINT));
-    ADD_COLUMN(out, "startTime", count, pfl_firefox_add_time(out, moments[i].time));
+    ADD_COLUMN(out, "startTime", count,
+               pfl_firefox_add_time(out, since_start(timeline, samples[i]->time)));
     pfl_firefox_add_constant(out, "endTime", "null", count);
     pfl_firefox_add_constant(out, "phase", "0", count); /* an instant */
-    ADD_COLUMN(
-        out, "data", count,
-        pfl_firefox_add_payload(firefox, &firefox->profile->traces.list.items[moments[i].trace]));
+    ADD_COLUMN(out, "data", count, pfl_firefox_add_payload(firefox, samples[i]));
     pfl_buffer_char(out, '}');
 }
 
@@ -248,12 +243,12 @@ static void add_track(struct timeline *timeline, const struct track *track)
 {
     struct firefox *firefox = timeline->firefox;
     const struct pfl_profile_event *event = pfl_event_at(firefox->profile, track->key.event);
-    struct moment *moments = timeline->moments + track->first;
-    put_in_order(moments, track->count);
+    sample_pointer *samples = timeline->samples + track->first;
+    put_in_order(samples, track->count);
     pfl_buffer_string(&firefox->out, "\n{\"processType\":\"default\",\"pausedRanges\":[]");
     add_identity(timeline, track);
-    add_samples(&firefox->out, moments, track->count, pfl_is_clock(event));
-    add_markers(firefox, event, moments, track->count);
+    add_samples(timeline, samples, track->count, pfl_is_clock(event));
+    add_markers(timeline, event, samples, track->count);
     pfl_buffer_char(&firefox->out, '}');
 }
 
@@ -261,13 +256,15 @@ void pfl_firefox_add_threads(struct firefox *firefox)
 {
     const struct pfl_profile *profile = firefox->profile;
     struct timeline timeline = {
-        .firefox = firefox, .moments = calloc(profile->samples.count + 1, sizeof(struct moment))};
-    struct route *routes = calloc(profile->rows.count + 1, sizeof *routes);
+        .firefox = firefox,
+        .routes = calloc(profile->rows.count + 1, sizeof(struct route)),
+        .samples = calloc(profile->samples.count + 1, sizeof(sample_pointer)),
+    };
     bool is_ready =
-        routes && timeline.moments && make_tracks(&timeline, routes) && make_processes(&timeline);
+        timeline.routes && timeline.samples && make_tracks(&timeline) && make_processes(&timeline);
     firefox->out_of_memory |= !is_ready;
     if (is_ready)
-        deal_samples(&timeline, routes);
+        deal_samples(&timeline);
     pfl_buffer_char(&firefox->out, '[');
     for (size_t i = 0; is_ready && i < timeline.tracks.count; i++) {
         pfl_firefox_separate(&firefox->out, i);
@@ -275,8 +272,8 @@ void pfl_firefox_add_threads(struct firefox *firefox)
     }
     pfl_buffer_char(&firefox->out, ']');
 
-    free(routes);
-    free(timeline.moments);
+    free(timeline.routes);
+    free(timeline.samples);
     pfl_table_free(&timeline.tracks);
     pfl_table_free(&timeline.processes);
     pfl_table_free(&timeline.tids);

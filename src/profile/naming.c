@@ -209,8 +209,8 @@ static bool add_rows(struct naming *naming)
     return !profile->out_of_memory;
 }
 
-/* The traces from `first_trace` on are this recording's, and refer to the tally's samples. */
-static bool add_samples(struct naming *naming, size_t first_trace)
+/* The first recording's samples stay where they are. */
+static bool add_samples(struct naming *naming)
 {
     struct pfl_profile *profile = naming->profile;
     struct pfl_tally *tally = &naming->tally;
@@ -223,21 +223,11 @@ static bool add_samples(struct naming *naming, size_t first_trace)
     if (!PFL_VECTOR_RESERVE(&profile->samples, profile->samples.count + tally->samples.count))
         return false;
 
-    struct pfl_profile_trace *traces = profile->traces.list.items;
-    size_t next_trace = first_trace, trace_end = profile->traces.list.count;
-    profile->traces.list.count = first_trace;
     for (size_t i = 0; i < tally->samples.count; i++) {
         struct pfl_profile_sample sample = samples[i];
         sample.row = naming->rows[sample.row];
-        bool has_trace = next_trace < trace_end && traces[next_trace].sample == i;
-        next_trace += has_trace;
-        if (sample.row == PFL_NO_INDEX)
-            continue;
-        if (has_trace) {
-            traces[next_trace - 1].sample = profile->samples.count;
-            traces[profile->traces.list.count++] = traces[next_trace - 1];
-        }
-        profile->samples.items[profile->samples.count++] = sample;
+        if (sample.row != PFL_NO_INDEX)
+            profile->samples.items[profile->samples.count++] = sample;
     }
     return true;
 }
@@ -259,7 +249,7 @@ static bool add_recording(struct naming *naming)
     return PFL_VECTOR_PUSH(&profile->recordings, recording);
 }
 
-static bool add_tally(struct naming *naming, size_t first_trace)
+static bool add_tally(struct naming *naming)
 {
     const struct pfl_tally *tally = &naming->tally;
     naming->threads = calloc(tally->contexts.count + 1, sizeof *naming->threads);
@@ -269,8 +259,8 @@ static bool add_tally(struct naming *naming, size_t first_trace)
         !add_events(naming) || !add_event_totals(naming))
         return false;
     find_used_stacks(naming);
-    return add_stacks(naming) && add_rows(naming) && add_samples(naming, first_trace) &&
-           add_recording(naming) && pfl_namer_finish(&naming->namer);
+    return add_stacks(naming) && add_rows(naming) && add_samples(naming) && add_recording(naming) &&
+           pfl_namer_finish(&naming->namer);
 }
 
 static int fail_to_add(const struct naming *naming, struct pfl_error *err)
@@ -304,11 +294,10 @@ int pfl_profile_add(struct pfl_profile *profile, struct pfl_reader *reader,
         sampler->observe = pfl_lives_observe;
         sampler->observer = &naming.lives;
     }
-    size_t first_trace = profile->traces.list.count;
     enum pfl_view view = profile->options.view;
     int status = view ? pfl_view_scan(&naming.tally, sampler, view, err)
                       : pfl_tally_scan(&naming.tally, sampler, err);
-    if (status == 0 && !add_tally(&naming, first_trace))
+    if (status == 0 && !add_tally(&naming))
         status = fail_to_add(&naming, err);
     free(naming.threads);
     free(naming.rows);

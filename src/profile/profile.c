@@ -61,7 +61,7 @@ const struct pfl_profile_sample *pfl_profile_sample(const struct pfl_profile *pr
 
 const struct pfl_profile_trace *pfl_profile_trace(const struct pfl_profile *profile, size_t index)
 {
-    return index < profile->traces.list.count ? &profile->traces.list.items[index] : NULL;
+    return index < profile->traces.table.count ? pfl_trace_at(&profile->traces, index) : NULL;
 }
 
 const struct pfl_profile_recording *pfl_profile_recording(const struct pfl_profile *profile,

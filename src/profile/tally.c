@@ -171,7 +171,8 @@ bool pfl_tally_add(struct pfl_tally *tally, struct pfl_sampler *sampler,
     tally->first_time = PFL_MIN(tally->first_time - 1, entry->time - 1) + 1;
     tally->last_time = PFL_MAX(tally->last_time, entry->time);
     struct pfl_profile_sample sample = {entry->time, entry->period,
-                                        PFL_TABLE_INDEX(&tally->rows, struct tally_row, row)};
+                                        PFL_TABLE_INDEX(&tally->rows, struct tally_row, row),
+                                        PFL_NO_INDEX};
     return !(tally->detail & PFL_WITH_SAMPLES) || PFL_VECTOR_PUSH(&tally->samples, sample);
 }
 
@@ -193,6 +194,19 @@ static PFL_NOINLINE bool add_batch(struct pfl_tally *tally, struct pfl_sampler *
     return true;
 }
 
+/* For the newest sample, which must first leave the batch. */
+static PFL_NOINLINE bool add_trace(struct pfl_tally *tally, struct pfl_sampler *sampler,
+                                   const struct pfl_record *record)
+{
+    if (!(record->sample.fields & PFL_SAMPLE_RAW))
+        return true;
+    int32_t trace = pfl_traces_add(tally->traces, record);
+    if (trace < 0 || !add_batch(tally, sampler))
+        return false;
+    tally->samples.items[tally->samples.count - 1].trace = (uint32_t)trace;
+    return true;
+}
+
 PFL_INLINE bool add_sample(struct pfl_tally *tally, struct pfl_sampler *sampler,
                            const struct pfl_selected *selected)
 {
@@ -205,16 +219,15 @@ PFL_INLINE bool add_sample(struct pfl_tally *tally, struct pfl_sampler *sampler,
             context_of(tally, selected->thread, &selected->record->sample, weight.event->index);
         if (PFL_UNLIKELY(context == FAILED))
             return false;
-        if (PFL_UNLIKELY(tally->traces) && weight.event == selected->record->event &&
-            !pfl_traces_add(tally->traces, selected->record,
-                            tally->samples.count + tally->batch_size))
-            return false;
         tally->batch[tally->batch_size++] =
             (struct tally_entry){{call_of(&place.innermost, place.callers), context, place.sampled},
                                  selected->record->sample.time,
                                  weight.weight,
                                  place.innermost.module};
         if (PFL_UNLIKELY(tally->batch_size == TALLY_BATCH) && !add_batch(tally, sampler))
+            return false;
+        if (PFL_UNLIKELY(tally->traces) && weight.event == selected->record->event &&
+            weight.event->tracepoint && !add_trace(tally, sampler, selected->record))
             return false;
     }
     return true;

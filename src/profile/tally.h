@@ -69,7 +69,7 @@ struct pfl_tally {
     bool has_overflowed;                           /* a sum of periods has */
     uint64_t first_time, last_time;                /* 0 if no sample has a time */
     PFL_VECTOR(struct pfl_profile_sample) samples;
-    struct pfl_traces *traces; /* to add to, with indexes into `samples`; or NULL */
+    struct pfl_traces *traces; /* to add to, or NULL */
 };
 
 /* Reads to the end, which may be a damaged one. */

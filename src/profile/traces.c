@@ -23,16 +23,31 @@ static const struct pfl_tracepoint *copy_of_format(struct pfl_traces *traces,
     return traces->formats.items[index];
 }
 
-bool pfl_traces_add(struct pfl_traces *traces, const struct pfl_record *record, size_t sample)
+static bool is_same_trace(const void *entry, const void *key, size_t key_size)
 {
-    struct pfl_bytes raw = record->sample.raw;
-    if (!record->event->tracepoint || !(record->sample.fields & PFL_SAMPLE_RAW))
-        return true;
-    struct pfl_profile_trace trace = {
-        sample,
-        copy_of_format(traces, record->event),
-        {pfl_arena_copy(&traces->bytes, raw.data, raw.size), raw.size}};
-    return trace.tracepoint && trace.raw.data && PFL_VECTOR_PUSH(&traces->list, trace);
+    const struct pfl_profile_trace *a = entry, *b = key;
+    (void)key_size;
+    return a->tracepoint == b->tracepoint && a->raw.size == b->raw.size &&
+           (!a->raw.size || memcmp(a->raw.data, b->raw.data, a->raw.size) == 0);
+}
+
+int32_t pfl_traces_add(struct pfl_traces *traces, const struct pfl_record *record)
+{
+    struct pfl_profile_trace trace = {copy_of_format(traces, record->event), record->sample.raw};
+    if (!trace.tracepoint)
+        return -1;
+    uint32_t hash =
+        (uint32_t)XXH3_64bits_withSeed(trace.raw.data, trace.raw.size, (uintptr_t)trace.tracepoint);
+    struct pfl_profile_trace *entry =
+        pfl_table_search(&traces->table, sizeof trace, hash, is_same_trace, &trace, sizeof trace);
+    if (!entry) {
+        trace.raw.data = pfl_arena_copy(&traces->bytes, trace.raw.data, trace.raw.size);
+        entry = trace.raw.data ? pfl_table_add(&traces->table, sizeof trace, hash) : NULL;
+        if (!entry)
+            return -1;
+        *entry = trace;
+    }
+    return (int32_t)PFL_TABLE_INDEX(&traces->table, struct pfl_profile_trace, entry);
 }
 
 void pfl_traces_free(struct pfl_traces *traces)
@@ -40,6 +55,6 @@ void pfl_traces_free(struct pfl_traces *traces)
     for (size_t i = 0; i < traces->formats.count; i++)
         pfl_tracepoint_free(traces->formats.items[i]);
     free(traces->formats.items);
-    free(traces->list.items);
+    pfl_table_free(&traces->table);
     pfl_arena_free(&traces->bytes);
 }

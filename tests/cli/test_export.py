@@ -190,6 +190,9 @@ def test_failures(simple, tmp_path, format):
     with open("/dev/full", "wb") as full:
         result = perflens("export", "--format", format, simple, stdout=full, status=1)
     assert "No space left" in result.stderr
+    (tmp_path / "full.gz").symlink_to("/dev/full")
+    assert "No space left" in perflens("export", "--format", format, simple, "-o",
+                                       tmp_path / "full.gz", status=1).stderr
     perflens("export", "--format", format, tmp_path / "absent", "-o", tmp_path / "out", status=1)
     assert not (tmp_path / "out").exists()
 

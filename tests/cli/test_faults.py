@@ -36,6 +36,7 @@ FOLDED = b"a;b 1\na;c 2.5\n"
     ["diff", "-o", "out.html", EMBEDDED, EMBEDDED],
     *(["export", "--format", name, "-o", "out", EMBEDDED]
       for name in ["pprof", "firefox", "jsonl"]),
+    ["export", "--format=firefox", "-o", "out.gz", EMBEDDED],
     ["rewrite", "-z", "--compat", "--time", "10%-90%", "-o", "out", EMBEDDED],
     ["rewrite", "--pipe", "-o", "-", DEMO[-1]],
     ["rewrite", "--embed-symbols", "-o", "out", *DEMO],

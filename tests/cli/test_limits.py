@@ -1,6 +1,7 @@
 """Recordings and text beyond the limits of docs/limits.md are refused by name, within a cap on
 memory and CPU time. Input that once took quadratic time passes within the same cap."""
 
+import gzip
 import os
 import re
 import resource
@@ -13,7 +14,8 @@ import embedded
 import made
 from histories import with_aux_trace
 from perf_data import (AUXTRACE, CALLCHAIN, COMPRESSED, CONTEXT_USER, HEADER_ATTR, HEADER_FEATURE,
-                       PIPE_HEADER, RAW, SAMPLE, USUAL, Event, Made, features_of)
+                       PIPE_HEADER, RAW, SAMPLE, USUAL, Event, Made, features_of,
+                       tracepoint_format)
 from support import BUILD, dump, parse_folded, perflens, perflens_json
 
 MIB = 1 << 20
@@ -187,6 +189,17 @@ def test_events_in_pprof(path):
     command = ["export", "--format", "pprof", "-o", path.with_name("out")]
     capped(*command, with_events(path, 2000, 1024))
     assert "over pprof's limit of 1024" in refusal(*command, with_events(path, 2000, 1025))
+
+
+def test_firefox_keeps_equal_tracepoints_once_and_packs_as_it_writes(path):
+    recording, size, count = Made(Event(1, type=2, config=9, sample_type=USUAL | RAW)), 1020, 100000
+    recording.describe_tracepoint(tracepoint_format([(f"char text[{size}]", 0, size, 0)]))
+    for time in range(count):
+        recording.sample(1 + time, rest=recording.pack("I", size) + [b"a", b"b"][time % 2] * size)
+    capped("export", "--format=firefox", "-o", path.with_name("out.gz"), recording.save(path),
+           mebibytes=100)
+    text = gzip.decompress(path.with_name("out.gz").read_bytes())
+    assert text.count(b"a" * size) == text.count(b"b" * size) == count / 2
 
 
 @pytest.mark.parametrize("command", ["info", "report", "flame -o out.svg"])

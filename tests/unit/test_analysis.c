@@ -1,8 +1,9 @@
 /* The public API from a recording to names and totals, on a file that carries its own symbols. */
-#include "testing.h"
+#include "spelling.h"
 
 #include <perflens/perflens.h>
 
+#include <stdlib.h>
 #include <string.h>
 
 enum {
@@ -88,6 +89,7 @@ static void a_profiles_tables_lead_from_each_sample_to_its_root(void **state)
     for (size_t i = 0; (sample = pfl_profile_sample(profile, i)); i++) {
         const struct pfl_profile_row *row = pfl_profile_row(profile, sample->row);
         assert_string_equal(pfl_profile_thread(profile, row->thread)->comm, "carrier");
+        assert_int_equal(sample->trace, PFL_NO_INDEX);
         period += sample->period;
         cut += strcmp(outermost_name(profile, row->stack), "[truncated]") == 0;
         whole += strcmp(outermost_name(profile, row->stack), "_start") == 0;
@@ -95,7 +97,51 @@ static void a_profiles_tables_lead_from_each_sample_to_its_root(void **state)
     assert_int_equal(period, PERIOD_SUM);
     assert_int_equal(cut, CUT_STACKS);
     assert_int_equal(whole, SAMPLES - CUT_STACKS);
-    assert_null(pfl_profile_trace(profile, 0));
+    pfl_profile_close(profile);
+}
+
+/* A pipe with one event, the tracepoint made:probe, whose samples have only their data. */
+static void spell_tracepoint_pipe(struct spelled *pipe)
+{
+    static const char format[] =
+        "name: probe\nID: 9\nformat:\n"
+        "\tfield:int n;\toffset:0;\tsize:4;\tsigned:1;\n\nprint fmt: \"\"\n";
+    const size_t payload_size = 256;
+    spell(pipe, "x50455246494c4532 q16");
+    spell_record(pipe, PFL_RECORD_HEADER_ATTR, 0, "w2 w64 q9 q1 q%d z32 q1", PFL_SAMPLE_RAW);
+    spell_record(pipe, PFL_RECORD_HEADER_TRACING_DATA, 0, "w%zu w0", payload_size);
+    size_t end = pipe->out.size + payload_size;
+    spell(pipe, "x170844 s1:tracing0.6 b0 b8 w4096 s1:header_page q0 s1:header_event q0");
+    spell(pipe, "w0 w1 s1:made w1 q%zu", strlen(format));
+    pfl_buffer_string(&pipe->out, format);
+    spell(pipe, "z%zu", end - pipe->out.size);
+}
+
+static void samples_with_equal_data_share_a_trace_that_outlives_the_reader(void **state)
+{
+    (void)state;
+    static const unsigned values[] = {7, 8, 7, 7, 8};
+    struct spelled pipe = {0};
+    spell_tracepoint_pipe(&pipe);
+    for (size_t i = 0; i < PFL_COUNT(values); i++)
+        spell_record(&pipe, PFL_RECORD_SAMPLE, PFL_CPUMODE_USER, "w4 w%u", values[i]);
+    struct pfl_profile_options options = {.size = sizeof options,
+                                          .detail = PFL_WITH_SAMPLES | PFL_WITH_TRACES};
+    struct pfl_profile *profile = pfl_profile_open(&options, NULL);
+    struct pfl_reader *reader = pfl_reader_open_memory(pipe.out.bytes, pipe.out.size, NULL, NULL);
+    assert_int_equal(pfl_profile_add(profile, reader, NULL, NULL), 0);
+    pfl_reader_close(reader);
+    free(pipe.out.bytes);
+
+    for (size_t i = 0; i < PFL_COUNT(values); i++) {
+        const struct pfl_profile_trace *trace =
+            pfl_profile_trace(profile, pfl_profile_sample(profile, i)->trace);
+        uint64_t value;
+        assert_true(
+            pfl_trace_integer(pfl_tracepoint_field(trace->tracepoint, "n"), trace->raw, &value));
+        assert_int_equal(value, values[i]);
+    }
+    assert_null(pfl_profile_trace(profile, 2));
     pfl_profile_close(profile);
 }
 
@@ -106,6 +152,7 @@ int main(void)
         WITH_READER(a_summary_counts_samples_and_records),
         WITH_READER(a_sampler_gives_frames_names_and_inlined_calls),
         WITH_READER(a_profiles_tables_lead_from_each_sample_to_its_root),
+        cmocka_unit_test(samples_with_equal_data_share_a_trace_that_outlives_the_reader),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
