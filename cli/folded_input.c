@@ -37,6 +37,19 @@ bool holds_folded(int fd)
     return size > 0 && pfl_seems_folded((struct pfl_bytes){start, (size_t)size});
 }
 
+bool may_hold_folded(const char *path)
+{
+    struct stat file;
+    if (strcmp(path, "-") == 0 || stat(path, &file) < 0 || S_ISFIFO(file.st_mode))
+        return true;
+    int fd = open(path, O_RDONLY | O_CLOEXEC);
+    if (fd < 0)
+        return true;
+    bool holds = holds_folded(fd);
+    close(fd);
+    return holds;
+}
+
 int add_folded(struct pfl_profile *profile, const struct input *input, size_t index, int fd)
 {
     const char *name = input_name(input, index);

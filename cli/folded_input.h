@@ -7,6 +7,9 @@
 /* Whether a file or a pipe begins with folded stacks. Nothing is consumed. */
 bool holds_folded(int fd);
 
+/* The same before an input is opened. A pipe can be opened only once, and so it may. */
+bool may_hold_folded(const char *path);
+
 /* Adds the input at `index`, which is open as `fd` and stays so. Returns an exit status. */
 int add_folded(struct pfl_profile *profile, const struct input *input, size_t index, int fd);
 

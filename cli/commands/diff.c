@@ -1,5 +1,6 @@
 #include "analysis.h"
 #include "flame_output.h"
+#include "folded_input.h"
 #include "messages.h"
 #include "view.h"
 
@@ -152,7 +153,9 @@ static int run(int argc, char **argv)
                                             {&flame_output_options, &diff.flame},
                                             {&view_options, &analysis->profile.view},
                                             ANALYSIS_GROUPS(analysis)});
-    if (diff.is_graph || diff.comparison.children)
+    /* Folded stacks give a sample to their innermost frame, which may be an inlined call. */
+    if (diff.is_graph || diff.comparison.children || may_hold_folded(analysis->input.paths[0]) ||
+        may_hold_folded(analysis->input.paths[1]))
         analysis->profile.detail |= PFL_WITH_STACKS;
     if (diff.is_graph && diff.flame.options.format == PFL_FLAME_PAGE)
         analysis->profile.detail |= PFL_WITH_LINES;

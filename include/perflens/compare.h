@@ -37,6 +37,7 @@ struct pfl_comparison;
 
 /* Compares pfl_profile_chosen_event() of `before` with its like in `after`. Neither profile is
  * needed afterwards. Give both PFL_WITH_SAMPLES, or noise is underrated where periods vary widely.
+ * Beside folded stacks, give a recording the detail that they were made with.
  * Fails with PFL_UNSUPPORTED if one has no samples, or if their events cannot be compared. */
 struct pfl_comparison *pfl_comparison_open(const struct pfl_profile *before,
                                            const struct pfl_profile *after,

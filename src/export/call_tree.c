@@ -1,8 +1,7 @@
 #include "export/call_tree.h"
 
-#include "base/text.h"
-#include "export/labels.h"
 #include "profile/folded.h"
+#include "profile/labels.h"
 
 #include <stdlib.h>
 
@@ -17,12 +16,7 @@ struct visit {
 static uint32_t label_of(struct pfl_call_tree *tree, const char *name)
 {
     struct pfl_buffer *text = &tree->text;
-    text->size = 0;
-    pfl_buffer_name(text, name && *name ? name : "[unnamed]");
-    for (size_t i = 0; i < text->size; i++) {
-        if (text->bytes[i] == ';')
-            text->bytes[i] = ':';
-    }
+    pfl_spell_folded(text, name);
     int32_t label = pfl_pool_intern(&tree->labels, text->bytes, text->size);
     tree->out_of_memory |= label < 0 || text->os_errno || tree->raw.os_errno;
     return (uint32_t)label;

@@ -1,7 +1,7 @@
 /* The tables that a Firefox profile's threads share. Each is an object of columns. Stacks keep
  * the profile's indexes, and a module's index is that of its library and its resource. */
 #include "export/firefox.h"
-#include "export/labels.h"
+#include "profile/labels.h"
 
 #include <stdlib.h>
 

@@ -3,7 +3,7 @@
 #include "base/text.h"
 #include "export/flame.h"
 #include "export/flame_numbers.h"
-#include "export/labels.h"
+#include "profile/labels.h"
 
 #include <math.h>
 

@@ -4,8 +4,8 @@
 #include "base/text.h"
 #include "export/fields.h"
 #include "export/gzip.h"
-#include "export/labels.h"
 #include "export/own_fields.h"
+#include "profile/labels.h"
 #include "profile/namer.h"
 
 #include <perflens/interchange.h>

@@ -5,9 +5,9 @@
  * hosts that share a binary share its locations. */
 #include "base/error.h"
 #include "export/gzip.h"
-#include "export/labels.h"
 #include "export/protobuf.h"
 #include "export/string_table.h"
+#include "profile/labels.h"
 #include "profile/profile.h"
 
 #include <perflens/interchange.h>

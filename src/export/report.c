@@ -2,7 +2,7 @@
 #include "base/options.h"
 #include "base/text.h"
 #include "export/fields.h"
-#include "export/labels.h"
+#include "profile/labels.h"
 #include "profile/totals.h"
 
 #include <inttypes.h>

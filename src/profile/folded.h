@@ -2,6 +2,7 @@
 #ifndef PFL_PROFILE_FOLDED_H
 #define PFL_PROFILE_FOLDED_H
 
+#include "base/text.h"
 #include "profile/profile.h"
 
 #include <perflens/folded.h>
@@ -18,6 +19,17 @@ static inline bool pfl_is_in_millionths(const struct pfl_profile_event *event)
 static inline bool pfl_is_folded_event(const struct pfl_profile_event *event)
 {
     return pfl_is_in_millionths(event) || strcmp(event->unit, PFL_FOLDED_COUNTS) == 0;
+}
+
+/* Makes `text` a name as folded stacks have it: harmless, not empty, and without a `;`. */
+static inline void pfl_spell_folded(struct pfl_buffer *text, const char *name)
+{
+    text->size = 0;
+    pfl_buffer_name(text, name && *name ? name : "[unnamed]");
+    for (size_t i = 0; i < text->size; i++) {
+        if (text->bytes[i] == ';')
+            text->bytes[i] = ':';
+    }
 }
 
 static inline uint32_t pfl_profile_add_no_thread(struct pfl_profile *profile)

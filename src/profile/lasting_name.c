@@ -36,10 +36,9 @@ static size_t size_without_parameters(const char *name, size_t size)
 }
 
 const char *pfl_lasting_name(struct pfl_profile *profile, struct pfl_buffer *room,
-                             const struct pfl_function *function)
+                             const char *linker_name)
 {
-    /* Whether `function->name` has parameters depends on the rest of its profile. */
-    const char *name = pfl_profile_demangle(profile, function->linker_name, PFL_NAME_SHORT);
+    const char *name = pfl_profile_demangle(profile, linker_name, PFL_NAME_SHORT);
     room->size = 0;
     pfl_buffer_add(room, name, size_without_parameters(name, size_without_clone_suffix(name)));
     const char *text = pfl_buffer_text(room);

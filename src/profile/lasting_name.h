@@ -4,9 +4,9 @@
 
 #include "profile/profile.h"
 
-/* The name without parameters, Rust's hash or a compiler's suffix, as the text of `room`. The
- * function has a name, and may be of any profile; lack of memory is noted in this one. */
+/* The name without parameters, Rust's hash or a compiler's suffix, as the text of `room`. Lack of
+ * memory is noted in the profile. */
 const char *pfl_lasting_name(struct pfl_profile *profile, struct pfl_buffer *room,
-                             const struct pfl_function *function);
+                             const char *linker_name);
 
 #endif

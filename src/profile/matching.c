@@ -1,8 +1,12 @@
 /* Copies two profiles into one, so that a function is the same in both whatever a rebuild did to
- * its address, its parameters, its compiler's suffixes or the name of its binary. */
+ * its address, its parameters, its compiler's suffixes or the name of its binary.
+ *
+ * Beside folded stacks, a recording is made to look as `fold` would write it. Not every tool writes
+ * threads' names and inlined calls, so those count only if the folded stacks have them. */
 #include "base/error.h"
 #include "profile/comparison.h"
 #include "profile/folded.h"
+#include "profile/labels.h"
 #include "profile/lasting_name.h"
 
 #include <stdlib.h>
@@ -13,7 +17,7 @@ struct copy {
     uint32_t event;
     bool by_samples;
     uint64_t scale;
-    bool keeps_threads;
+    bool is_beside_folded;
     uint32_t *functions, *frames, *stacks; /* from its indexes to the joint ones */
     double *squares;                       /* for each of its rows */
 };
@@ -28,7 +32,10 @@ struct matching {
     struct pfl_profile *joint;
     struct copy copies[SIDE_COUNT];
     struct pfl_table module_uses;
-    struct pfl_buffer name;
+    bool is_mixed;           /* one side is folded stacks, and the other is not */
+    size_t folded_functions; /* then the first so many joint functions are those of that side */
+    struct pfl_buffer name, spelling;
+    PFL_VECTOR(uint32_t) path;
 };
 
 static uint32_t event_like(const struct pfl_profile *profile, const struct pfl_profile_event *like)
@@ -65,8 +72,9 @@ static int choose_measures(struct matching *matching, const struct pfl_profile_e
         bool needs_scale = in_millionths && !by_samples && !pfl_is_in_millionths(events[side]);
         copy->by_samples = by_samples;
         copy->scale = needs_scale ? FOLDED_MILLION : 1;
-        /* Folded stacks of a recording begin with the thread's name. */
-        copy->keeps_threads = pfl_is_folded_event(events[!side]);
+        copy->is_beside_folded =
+            pfl_is_folded_event(events[!side]) && !pfl_is_folded_event(events[side]);
+        matching->is_mixed |= copy->is_beside_folded;
         if (events[side]->period > UINT64_MAX / copy->scale)
             return pfl_fail(err, PFL_LIMIT, "the millionths add up to more than 64 bits hold");
     }
@@ -117,23 +125,56 @@ static const char *shared_module(struct matching *matching, const char *name)
     return use && use->sides == (1U << SIDE_COUNT) - 1 ? name : NULL;
 }
 
+/* Folded stacks tell functions apart by their text alone. */
+static uint32_t folded_function(struct matching *matching, const char *name)
+{
+    struct pfl_profile *joint = matching->joint;
+    pfl_spell_folded(&matching->spelling,
+                     name ? pfl_lasting_name(joint, &matching->name, name) : NULL);
+    const char *text = pfl_buffer_text(&matching->spelling);
+    joint->out_of_memory |= !name || !text;
+    return pfl_profile_add_function(joint, NULL, text);
+}
+
+static uint32_t copy_function(struct matching *matching, const struct pfl_function *function)
+{
+    struct pfl_profile *joint = matching->joint;
+    if (matching->is_mixed && function->name)
+        return folded_function(matching, function->name);
+    if (matching->is_mixed) {
+        matching->spelling.size = 0;
+        pfl_add_module_label(&matching->spelling, function->module_name);
+        return folded_function(matching, pfl_buffer_text(&matching->spelling));
+    }
+    if (!function->name)
+        return pfl_profile_add_function(joint, pfl_profile_intern(joint, function->module_name),
+                                        NULL);
+    /* Whether `function->name` has parameters depends on the rest of its profile. */
+    const char *module_name = shared_module(matching, function->module_name);
+    return pfl_profile_add_function(
+        joint, module_name, pfl_lasting_name(joint, &matching->name, function->linker_name));
+}
+
+static void note_folded_functions(struct matching *matching)
+{
+    const struct pfl_profile *folded =
+        matching->copies[matching->copies[SIDE_BEFORE].is_beside_folded].from;
+    for (size_t i = 0; i < folded->functions.count; i++)
+        copy_function(matching, pfl_function_at(folded, i));
+    matching->folded_functions = matching->joint->functions.count;
+}
+
 static void copy_frames(struct matching *matching, struct copy *copy)
 {
     struct pfl_profile *joint = matching->joint;
-    for (size_t i = 0; i < copy->from->functions.count; i++) {
-        const struct pfl_function *function = pfl_function_at(copy->from, i);
-        const char *module_name = function->name ? shared_module(matching, function->module_name)
-                                                 : pfl_profile_intern(joint, function->module_name);
-        copy->functions[i] = pfl_profile_add_function(
-            joint, module_name,
-            function->name ? pfl_lasting_name(joint, &matching->name, function) : NULL);
-    }
+    for (size_t i = 0; i < copy->from->functions.count; i++)
+        copy->functions[i] = copy_function(matching, pfl_function_at(copy->from, i));
     for (size_t i = 0; i < copy->from->frames.count; i++) {
         struct pfl_profile_frame frame = *pfl_frame_at(copy->from, i);
         frame.offset = 0;
         frame.file = pfl_profile_intern(joint, frame.file);
         frame.function = copy->functions[frame.function];
-        frame.symbol = copy->functions[frame.symbol];
+        frame.symbol = matching->is_mixed ? frame.function : copy->functions[frame.symbol];
         if (frame.module != PFL_NO_INDEX) {
             struct pfl_profile_module module = *pfl_module_at(copy->from, frame.module);
             module.path = pfl_profile_intern(joint, module.path);
@@ -143,6 +184,10 @@ static void copy_frames(struct matching *matching, struct copy *copy)
         }
         copy->frames[i] = pfl_profile_add_frame(joint, &frame);
     }
+}
+
+static void copy_stacks(struct pfl_profile *joint, struct copy *copy)
+{
     for (size_t i = 0; i < copy->from->stacks.count; i++) {
         const struct pfl_profile_stack *stack = pfl_stack_at(copy->from, i);
         uint32_t caller =
@@ -151,20 +196,35 @@ static void copy_frames(struct matching *matching, struct copy *copy)
     }
 }
 
-static uint32_t copy_thread(struct pfl_profile *joint, const struct copy *copy, uint32_t index)
+/* The joint stack of a recording's row, below the name of its thread. */
+static uint32_t fold_stack(struct matching *matching, const struct copy *copy,
+                           const struct pfl_profile_row *row)
 {
-    struct pfl_profile_thread thread = *pfl_thread_at(copy->from, index);
-    if (!copy->keeps_threads)
-        return pfl_profile_add_no_thread(joint);
-    thread.host = NULL;
-    thread.comm = pfl_profile_intern(joint, thread.comm);
-    return pfl_profile_add_thread(joint, &thread);
+    struct pfl_profile *joint = matching->joint;
+    const struct pfl_profile *from = copy->from;
+    matching->path.count = 0;
+    for (uint32_t at = row->stack; at != PFL_NO_INDEX; at = pfl_stack_at(from, at)->caller) {
+        uint32_t index = copy->frames[pfl_stack_at(from, at)->frame];
+        const struct pfl_profile_frame *frame = pfl_frame_at(joint, index);
+        if (!frame->is_inlined || frame->function < matching->folded_functions)
+            joint->out_of_memory |= !PFL_VECTOR_PUSH(&matching->path, index);
+    }
+    uint32_t stack = PFL_NO_INDEX;
+    uint32_t comm = folded_function(matching, pfl_thread_at(from, row->thread)->comm);
+    if (comm < matching->folded_functions) {
+        struct pfl_profile_frame frame = {.module = PFL_NO_INDEX, .function = comm, .symbol = comm};
+        stack = pfl_profile_add_stack(joint, stack, pfl_profile_add_frame(joint, &frame));
+    }
+    for (size_t i = matching->path.count; i-- > 0;)
+        stack = pfl_profile_add_stack(joint, stack, matching->path.items[i]);
+    return stack;
 }
 
 static void copy_rows(struct matching *matching, const struct copy *copy, enum side side)
 {
     struct pfl_comparison *comparison = matching->comparison;
     struct pfl_profile *joint = matching->joint;
+    uint32_t no_thread = pfl_profile_add_no_thread(joint);
     for (size_t i = 0; i < copy->from->samples.count && !copy->by_samples; i++) {
         const struct pfl_profile_sample *sample = &copy->from->samples.items[i];
         double weight = (double)(sample->period * copy->scale);
@@ -174,11 +234,15 @@ static void copy_rows(struct matching *matching, const struct copy *copy, enum s
         struct pfl_profile_row row = *pfl_row_at(copy->from, i);
         if (row.event != copy->event || !row.samples)
             continue;
+        row.stack =
+            copy->is_beside_folded ? fold_stack(matching, copy, &row) : copy->stacks[row.stack];
+        if (joint->out_of_memory)
+            return;
+        row.frame = copy->is_beside_folded ? pfl_stack_at(joint, row.stack)->frame
+                                           : copy->frames[row.frame];
         row.event = side;
-        row.thread = copy_thread(joint, copy, row.thread);
+        row.thread = no_thread;
         row.cpu = PFL_NO_ID;
-        row.stack = copy->stacks[row.stack];
-        row.frame = copy->frames[row.frame];
         row.period = copy->by_samples ? row.samples : row.period * copy->scale;
         uint32_t index = pfl_profile_add_row(joint, &row);
         if (index == comparison->squares.count)
@@ -215,6 +279,8 @@ static void copy_side(struct matching *matching, enum side side)
     copy->squares = calloc(copy->from->rows.count + 1, sizeof *copy->squares);
     if (copy->functions && copy->frames && copy->stacks && copy->squares) {
         copy_frames(matching, copy);
+        if (!copy->is_beside_folded)
+            copy_stacks(joint, copy);
         copy_rows(matching, copy, side);
     } else {
         joint->out_of_memory = true;
@@ -238,10 +304,14 @@ int pfl_join_sides(struct pfl_comparison *comparison, const struct pfl_profile *
         return status;
     note_modules(&matching, SIDE_BEFORE);
     note_modules(&matching, SIDE_AFTER);
+    if (matching.is_mixed)
+        note_folded_functions(&matching);
     copy_side(&matching, SIDE_BEFORE);
     copy_side(&matching, SIDE_AFTER);
     comparison->joint->chosen_event = SIDE_AFTER;
     pfl_table_free(&matching.module_uses);
     pfl_buffer_close(&matching.name, NULL);
+    pfl_buffer_close(&matching.spelling, NULL);
+    free(matching.path.items);
     return comparison->joint->out_of_memory ? pfl_fail_memory(err) : 0;
 }

@@ -7,7 +7,9 @@ from statistics import NormalDist
 
 import pytest
 
+import made
 import perf_data
+from embedded import VERSION_1
 from named import HOSTILE_NAMES, write_folded, write_named
 from perf_tool import perf_record
 from support import compile_program, perflens, perflens_json
@@ -118,6 +120,36 @@ def test_a_recording_equals_its_folded_stacks(tmp_path, weight):
     changes = rows(*options, tmp_path / "baseline", recording)
     assert {name: row["period_change"] for name, row in changes.items()} == {
         "f0": 0, "f1": 0, "f2": 0}
+
+
+def assert_equals_its_baseline(folder, *arguments, fold=()):
+    baseline = folder / "baseline"
+    perflens("fold", "--weight", "samples", *fold, *arguments, "-o", baseline)
+    *options, recording = arguments
+    for sides in [baseline, recording], [recording, baseline]:
+        for more in [], ["--children"]:
+            changes = rows(*options, *more, *sides)
+            assert {row["period_change"] for row in changes.values()} == {0}
+    return changes
+
+
+def test_a_baseline_matches_with_inlined_calls_and_without(tmp_path):
+    assert {"carrier", "inlined"} < assert_equals_its_baseline(tmp_path, VERSION_1).keys()
+    assert "inlined" not in assert_equals_its_baseline(tmp_path, VERSION_1, fold=["--no-inline"])
+
+
+def test_a_baseline_matches_though_fold_respells_names(tmp_path):
+    names = [b"Ljava/lang/String;::trim", *HOSTILE_NAMES]
+    assert_equals_its_baseline(tmp_path, *write_named(
+        tmp_path, [(b"a;b", 1, 9, [b"main", name]) for name in names],
+        made.mmap(5, 0x1000, b"/absent/libfoo.so"), made.sample(5, 2, 0x1010),
+        made.sample(5, 3, 0x9010)))
+
+
+def test_a_thread_is_no_new_caller_beside_stacks_without_threads(tmp_path):
+    *options, recording = write_named(tmp_path, [(b"app", 1, 9, [b"main", b"f"])])
+    baseline = write_folded(tmp_path / "baseline", {"main;f": 1})
+    assert rows(*options, "--children", baseline, recording).keys() == {"main", "f"}
 
 
 def test_hostile_names_stay_text(tmp_path):

@@ -50,6 +50,7 @@ def test_stored_recordings(arguments):
 def test_standard_input():
     Scenario("fold", "-", input=EMBEDDED.read_bytes()).fail_each_call()
     Scenario("fold", "-", input=FOLDED).fail_each_call()
+    Scenario("diff", "--children", "-", EMBEDDED, input=FOLDED).fail_each_call()
     pipe = perflens("rewrite", "--pipe", "-o", "-", EMBEDDED, text=False).stdout
     Scenario("script", "-", input=pipe).fail_each_call()
 

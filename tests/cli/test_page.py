@@ -213,6 +213,14 @@ def test_a_comparison_marks_the_noise_that_the_command_does(show, tmp_path, by, 
     assert len(set(marks.values())) == 2
 
 
+def test_a_recording_matches_its_folded_stacks_below_each_thread(show, tmp_path):
+    *options, recording = write_named(tmp_path, SAMPLES)
+    perflens("fold", "--weight", "samples", *options, recording, "-o", tmp_path / "baseline")
+    page = show("diff", *options, tmp_path / "baseline", recording)
+    page.at_box(0.01, 2).perform()
+    assert page.text("#tooltip h2") == "main" and figures(page)[5:8] == ["~ +0", "800 →", "800"]
+
+
 def test_a_real_program_has_lines_and_inlined_frames(needs_perf, show, tmp_path):
     (tmp_path / "spin.c").write_text("static inline void spin(void)\n"
                                      "{ for (volatile int i = 0; i < 50000000; i++); }\n"

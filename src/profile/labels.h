@@ -1,6 +1,6 @@
-/* What the exports call code that has no name. */
-#ifndef PFL_EXPORT_LABELS_H
-#define PFL_EXPORT_LABELS_H
+/* What code that has no name is called. */
+#ifndef PFL_PROFILE_LABELS_H
+#define PFL_PROFILE_LABELS_H
 
 #include "profile/profile.h"
 
