@@ -16,7 +16,7 @@ sources = $(shell find $(wildcard include src cli examples tests fuzz bench) -ty
 C_FILES = $(call sources,-name '*.c')
 FORMATTED_FILES = $(call sources,-name '*.[ch]' -o -name '*.cpp' -o -name '*.cc' -o -name '*.hpp')
 TYPED_PYTHON = $(wildcard bench/*.py scripts/*.py examples/demo/*.py)
-SHELL_SCRIPTS = $(shell grep -rlIE '^.(!/bin/bash| shellcheck shell)' .ci scripts cli examples tests/vm)
+SHELL_SCRIPTS = $(shell grep -rlIE '^.(!/bin/(ba)?sh| shellcheck shell)' .ci scripts cli examples tests)
 PAGE = src/export/page
 # A Node.js that is not Debian's own does not look where Debian keeps ESLint's modules.
 # The default format needs a package that Debian only recommends.
@@ -29,7 +29,8 @@ install_packages = @scripts/install-packages $@ $1 || echo "Trying with what thi
 configure = cmake -S . -B $1 $2 $(CMAKE_FLAGS)
 compile = MAKEFLAGS=--no-print-directory cmake --build $1 --parallel $(JOBS)
 
-.PHONY: all install package abi-baseline test test-install test-cross test-vm test-faults soak fuzz demo bench lint format clean help
+.PHONY: all install package abi-baseline test test-install test-cross test-vm test-faults soak \
+	fuzz demo bench lint format clean help
 .NOTPARALLEL:
 
 all: ## Build build/perflens and the libraries (the default; installs nothing)
@@ -71,7 +72,7 @@ test-vm: ## Run the tests that need a whole machine, in a QEMU guest
 	scripts/run-vm-tests $(BUILD)
 
 fuzz: ## Fuzz each parser for FUZZ_SECONDS (600); FUZZ_TARGETS chooses some
-	$(call install_packages,test)
+	$(install_packages)
 	$(call configure,build/fuzz,-DCMAKE_C_COMPILER=clang -DPERFLENS_FUZZ=ON)
 	$(call compile,build/fuzz) --target fuzzers perflens
 	scripts/run-fuzzers build/fuzz $(FUZZ_SECONDS) $(FUZZ_TARGETS)

@@ -28,11 +28,11 @@ static int describe(struct pfl_writer *writer, struct pfl_error *err)
         .type = PFL_RECORD_MMAP,
         .misc = PFL_CPUMODE_USER,
         .mmap = {.pid = PID, .tid = PID, .addr = CODE, .len = 0x1000, .filename = "/opt/made-up"}};
-    return pfl_writer_add_event(writer, &event, err) < 0 ||
-                   pfl_writer_set_feature(writer, &hostname, err) < 0 ||
-                   pfl_writer_add(writer, &comm, err) < 0
-               ? err->cause
-               : pfl_writer_add(writer, &mmap, err);
+    if (pfl_writer_add_event(writer, &event, err) < 0 ||
+        pfl_writer_set_feature(writer, &hostname, err) < 0 ||
+        pfl_writer_add(writer, &comm, err) < 0)
+        return err->cause;
+    return pfl_writer_add(writer, &mmap, err);
 }
 
 int main(int argc, char **argv)

@@ -185,9 +185,9 @@ def test_node(needs_perf, tmp_path, flag, options):
 def test_java(needs_perf, tmp_path):
     need("javac")
     (tmp_path / "Burn.java").write_text(JAVA_PROGRAM)
-    run("javac", "Burn.java", cwd=tmp_path)
+    run("javac", "-J-XX:-UsePerfData", "Burn.java", cwd=tmp_path)
     counts = record_runtime(
         tmp_path, ["--call-graph", "dwarf"], "java", "-XX:+PreserveFramePointer", "-XX:-Inline",
-        "-XX:+UnlockDiagnosticVMOptions", "-XX:+DumpPerfMapAtExit", "Burn")
+        "-XX:+UnlockDiagnosticVMOptions", "-XX:+DumpPerfMapAtExit", "-XX:-UsePerfData", "Burn")
     assert sum(count for names, count in counts.items()
                if names[:1] == ("JavaMain",) and names[-1] == "burnInner") > 20
