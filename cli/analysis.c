@@ -56,9 +56,10 @@ static int add_input(struct pfl_profile *profile, const struct analysis *analysi
     bool is_named = strcmp(path, "-") != 0;
     int fd = is_named ? open(path, O_RDONLY | O_CLOEXEC) : STDIN_FILENO;
     bool is_file = is_named && lseek(fd, 0, SEEK_CUR) >= 0;
-    int status = !analysis->stream && holds_folded(fd)
-                     ? add_folded(profile, &analysis->input, index, fd)
-                     : add_recording(profile, analysis, index, is_file ? -1 : fd);
+    int is_folded = fd < 0 || analysis->stream ? 0 : holds_folded(fd);
+    int status = is_folded < 0 ? say_system_failure("read", input_name(&analysis->input, index))
+                 : is_folded   ? add_folded(profile, &analysis->input, index, fd)
+                               : add_recording(profile, analysis, index, is_file ? -1 : fd);
     if (is_named && fd >= 0)
         close(fd);
     return status;

@@ -2,6 +2,7 @@
 
 #include "messages.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
@@ -24,17 +25,22 @@ static ssize_t peek_at_pipe(int fd, void *bytes, size_t size)
     return copied;
 }
 
-bool holds_folded(int fd)
+static ssize_t peek(int fd, void *bytes, size_t size)
 {
-    uint8_t start[PEEKED_SIZE];
     struct stat file;
     if (fstat(fd, &file) < 0)
-        return false;
-    ssize_t size = S_ISFIFO(file.st_mode) ? peek_at_pipe(fd, start, sizeof start)
-                   : S_ISSOCK(file.st_mode)
-                       ? recv(fd, start, sizeof start, MSG_PEEK)
-                       : pread(fd, start, sizeof start, lseek(fd, 0, SEEK_CUR));
-    return size > 0 && pfl_seems_folded((struct pfl_bytes){start, (size_t)size});
+        return -1;
+    return S_ISFIFO(file.st_mode)   ? peek_at_pipe(fd, bytes, size)
+           : S_ISSOCK(file.st_mode) ? recv(fd, bytes, size, MSG_PEEK)
+           : S_ISREG(file.st_mode)  ? pread(fd, bytes, size, lseek(fd, 0, SEEK_CUR))
+                                    : 0;
+}
+
+int holds_folded(int fd)
+{
+    uint8_t start[PEEKED_SIZE];
+    ssize_t size = TEMP_FAILURE_RETRY(peek(fd, start, sizeof start));
+    return size < 0 ? -1 : pfl_seems_folded((struct pfl_bytes){start, (size_t)size});
 }
 
 bool may_hold_folded(const char *path)
@@ -45,9 +51,9 @@ bool may_hold_folded(const char *path)
     int fd = open(path, O_RDONLY | O_CLOEXEC);
     if (fd < 0)
         return true;
-    bool holds = holds_folded(fd);
+    bool may = holds_folded(fd) != 0;
     close(fd);
-    return holds;
+    return may;
 }
 
 int add_folded(struct pfl_profile *profile, const struct input *input, size_t index, int fd)

@@ -4,8 +4,9 @@
 
 #include "input.h"
 
-/* Whether a file or a pipe begins with folded stacks. Nothing is consumed. */
-bool holds_folded(int fd);
+/* Whether a file or a pipe begins with folded stacks. Nothing is consumed. -1, with errno, if
+ * looking fails. */
+int holds_folded(int fd);
 
 /* The same before an input is opened. A pipe can be opened only once, and so it may. */
 bool may_hold_folded(const char *path);
