@@ -8,7 +8,9 @@ static inline bool holds(const void *entry, const void *bytes, size_t size)
 
 int32_t pfl_pool_intern(struct pfl_pool *pool, const void *bytes, size_t size)
 {
-    uint32_t hash = pfl_hash(bytes, size);
+    if (!pfl_table_be_started(&pool->table))
+        return -1;
+    uint32_t hash = pfl_table_hash(&pool->table, bytes, size);
     struct pfl_bytes *entry =
         pfl_table_search(&pool->table, sizeof *entry, hash, holds, bytes, size);
     if (!entry) {
@@ -23,8 +25,9 @@ int32_t pfl_pool_intern(struct pfl_pool *pool, const void *bytes, size_t size)
 
 int32_t pfl_pool_find(const struct pfl_pool *pool, const void *bytes, size_t size)
 {
+    uint32_t hash = pfl_table_hash(&pool->table, bytes, size);
     const struct pfl_bytes *entry =
-        pfl_table_search(&pool->table, sizeof *entry, pfl_hash(bytes, size), holds, bytes, size);
+        pfl_table_search(&pool->table, sizeof *entry, hash, holds, bytes, size);
     return entry ? (int32_t)PFL_TABLE_INDEX(&pool->table, const struct pfl_bytes, entry) : -1;
 }
 

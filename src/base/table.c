@@ -3,6 +3,12 @@
 #include "base/vector.h"
 
 #include <stdlib.h>
+#include <sys/auxv.h>
+
+enum {
+    FIRST_SLOT_COUNT = 64,
+    AT_RANDOM_SIZE = 16,
+};
 
 static void place(struct pfl_table_slot *slots, size_t mask, struct pfl_table_slot slot)
 {
@@ -12,10 +18,19 @@ static void place(struct pfl_table_slot *slots, size_t mask, struct pfl_table_sl
     slots[i] = slot;
 }
 
+bool pfl_table_start(struct pfl_table *table)
+{
+    table->slots = calloc(FIRST_SLOT_COUNT, sizeof *table->slots);
+    table->slot_mask = FIRST_SLOT_COUNT - 1;
+    /* The kernel hands each process random bytes, so this takes no system call and cannot fail. */
+    /* NOLINTNEXTLINE(performance-no-int-to-ptr): getauxval() gives addresses as numbers. */
+    table->seed = XXH3_64bits((const void *)getauxval(AT_RANDOM), AT_RANDOM_SIZE);
+    return table->slots;
+}
+
 static bool double_slots(struct pfl_table *table)
 {
-    size_t old_count = table->slots ? table->slot_mask + 1 : 0;
-    size_t count = old_count ? 2 * old_count : 64;
+    size_t old_count = table->slot_mask + 1, count = 2 * old_count;
     struct pfl_table_slot *slots = calloc(count, sizeof *slots);
     if (!slots)
         return false;

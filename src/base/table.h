@@ -2,7 +2,10 @@
  * is a small, stable id. Entries are never removed. A zeroed table is empty.
  *
  * An entry is a struct that begins with a member named `key`. Keys are compared as bytes: give
- * them no padding. */
+ * them no padding.
+ *
+ * Keys come from strangers' files, so they are hashed with a seed that a file cannot foresee. It
+ * decides only where the slots lie, and never the order of the entries. */
 #ifndef PFL_BASE_TABLE_H
 #define PFL_BASE_TABLE_H
 
@@ -25,6 +28,7 @@ struct pfl_table {
     size_t count, capacity;
     struct pfl_table_slot *slots;
     size_t slot_mask;
+    uint64_t seed; /* set with the first slots */
 };
 
 typedef bool pfl_table_matches(const void *entry, const void *key, size_t key_size);
@@ -46,10 +50,23 @@ typedef bool pfl_table_matches(const void *entry, const void *key, size_t key_si
 #define PFL_TABLE_KEY(type, key_pointer) \
     (1 ? (key_pointer) : &((type *)0)->key), sizeof(((type *)0)->key)
 
-/* Appends a zeroed entry, or returns NULL when memory runs out. */
+/* Gives an empty table its slots and its seed. False when memory runs out. */
+bool pfl_table_start(struct pfl_table *table);
+/* Appends a zeroed entry to a table that has been started, or returns NULL when memory runs out. */
 void *pfl_table_add(struct pfl_table *table, size_t entry_size, uint32_t hash);
 void pfl_table_free(struct pfl_table *table);
 
+PFL_INLINE bool pfl_table_be_started(struct pfl_table *table)
+{
+    return PFL_LIKELY(table->slots) || pfl_table_start(table);
+}
+
+PFL_INLINE uint32_t pfl_table_hash(const struct pfl_table *table, const void *key, size_t size)
+{
+    return (uint32_t)XXH3_64bits_withSeed(key, size, table->seed);
+}
+
+/* The same in every run, and so not for a table's slots. */
 PFL_INLINE uint32_t pfl_hash(const void *bytes, size_t size)
 {
     return (uint32_t)XXH3_64bits(bytes, size);
@@ -95,8 +112,8 @@ static inline bool pfl_table_key_matches(const void *entry, const void *key, siz
 PFL_INLINE void *pfl_table_find(const struct pfl_table *table, size_t entry_size, const void *key,
                                 size_t key_size)
 {
-    return pfl_table_search(table, entry_size, pfl_hash(key, key_size), pfl_table_key_matches, key,
-                            key_size);
+    return pfl_table_search(table, entry_size, pfl_table_hash(table, key, key_size),
+                            pfl_table_key_matches, key, key_size);
 }
 
 PFL_INLINE void *pfl_table_recall(const struct pfl_table *table, size_t entry_size, const void *key,
@@ -114,7 +131,9 @@ PFL_INLINE void *pfl_table_recall(const struct pfl_table *table, size_t entry_si
 PFL_INLINE void *pfl_table_get(struct pfl_table *table, size_t entry_size, const void *key,
                                size_t key_size)
 {
-    uint32_t hash = pfl_hash(key, key_size);
+    if (!pfl_table_be_started(table))
+        return NULL;
+    uint32_t hash = pfl_table_hash(table, key, key_size);
     void *entry = pfl_table_search(table, entry_size, hash, pfl_table_key_matches, key, key_size);
     if (PFL_LIKELY(entry))
         return entry;

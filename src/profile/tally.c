@@ -181,7 +181,7 @@ static PFL_NOINLINE bool add_batch(struct pfl_tally *tally, struct pfl_sampler *
     uint32_t hashes[TALLY_BATCH];
     size_t count = tally->batch_size, cold_count = tally->rows.count > CACHED_ROWS ? count : 0;
     for (size_t i = 0; i < cold_count; i++) {
-        hashes[i] = pfl_hash(&tally->batch[i].key, sizeof(struct row_key));
+        hashes[i] = pfl_table_hash(&tally->rows, &tally->batch[i].key, sizeof(struct row_key));
         pfl_table_prefetch_slot(&tally->rows, hashes[i]);
     }
     for (size_t i = 0; i < cold_count; i++)

@@ -25,6 +25,37 @@ static void table_keeps_entries_in_order_of_arrival(void **state)
     pfl_table_free(&table);
 }
 
+static size_t longest_run_of_slots(const struct pfl_table *table)
+{
+    size_t longest = 0;
+    for (size_t i = 0, run = 0; i <= table->slot_mask; i++) {
+        run = table->slots[i].position ? run + 1 : 0;
+        longest = PFL_MAX(longest, run);
+    }
+    return longest;
+}
+
+/* Without a seed these would make one run of 600. By chance, one of 150 is rarer than 1e-25. */
+static void keys_that_are_made_to_collide_do_not(void **state)
+{
+    (void)state;
+    struct entry {
+        uint64_t key;
+    };
+    struct pfl_table table = {0};
+    struct pfl_pool pool = {0};
+    for (uint64_t key = 0; table.count < 600; key++) {
+        if (pfl_hash(&key, sizeof key) % 2048 != 0)
+            continue;
+        assert_non_null(PFL_TABLE_GET(&table, struct entry, &key));
+        assert_int_equal(pfl_pool_intern(&pool, &key, sizeof key), table.count - 1);
+    }
+    assert_in_range(longest_run_of_slots(&table), 1, 150);
+    assert_in_range(longest_run_of_slots(&pool.table), 1, 150);
+    pfl_table_free(&table);
+    pfl_pool_free(&pool);
+}
+
 static void pool_gives_equal_bytes_one_id(void **state)
 {
     (void)state;
@@ -94,6 +125,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(table_keeps_entries_in_order_of_arrival),
+        cmocka_unit_test(keys_that_are_made_to_collide_do_not),
         cmocka_unit_test(pool_gives_equal_bytes_one_id),
         cmocka_unit_test(buffer_writes_numbers_as_printf_does),
         cmocka_unit_test(buffer_reports_a_full_disk),
