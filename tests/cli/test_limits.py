@@ -168,9 +168,10 @@ def test_ids(path):
     assert "ids are over the limit of 16777216" in refusal("info", path)
 
 
-def with_events(path, count, sampled):
+def with_events(path, count, sampled, records=()):
     """They are all cpu-clock:u."""
     recording = Made(*(Event(id, flags=(5, 18), tail=b"") for id in range(1, count + 1)))
+    recording.records += records
     for id in range(1, sampled + 1):
         recording.sample(id, id=id)
     return recording.save(path)
@@ -183,6 +184,11 @@ def test_events(path):
 def test_choosing_among_the_most_events(path):
     result = capped("fold", "--event", "cpu-clock", with_events(path, 65536, 1))
     assert result.stdout == ":1;[unknown] 1\n"
+
+
+def test_a_group_that_keeps_coming(path):
+    group = struct.pack("<IHHQII8sII", HEADER_FEATURE, 0, 40, 17, 1, 8, b"all", 0, 65536)
+    assert capped("fold", with_events(path, 65536, 1, [group] * 300000)).stdout
 
 
 def test_events_in_pprof(path):
