@@ -34,10 +34,10 @@ static bool is_same_trace(const void *entry, const void *key, size_t key_size)
 int32_t pfl_traces_add(struct pfl_traces *traces, const struct pfl_record *record)
 {
     struct pfl_profile_trace trace = {copy_of_format(traces, record->event), record->sample.raw};
-    if (!trace.tracepoint)
+    if (!trace.tracepoint || !pfl_table_be_started(&traces->table))
         return -1;
-    uint32_t hash =
-        (uint32_t)XXH3_64bits_withSeed(trace.raw.data, trace.raw.size, (uintptr_t)trace.tracepoint);
+    uint64_t seed = traces->table.seed + (uintptr_t)trace.tracepoint;
+    uint32_t hash = (uint32_t)XXH3_64bits_withSeed(trace.raw.data, trace.raw.size, seed);
     struct pfl_profile_trace *entry =
         pfl_table_search(&traces->table, sizeof trace, hash, is_same_trace, &trace, sizeof trace);
     if (!entry) {
