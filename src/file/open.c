@@ -203,7 +203,9 @@ static int open_descriptor(struct pfl_reader *reader, int fd, const char *direct
 static int open_path(struct pfl_reader *reader, const char *path, struct pfl_error *err)
 {
     struct stat status;
-    bool is_directory = stat(path, &status) == 0 && S_ISDIR(status.st_mode);
+    if (stat(path, &status) < 0)
+        return pfl_fail_system(err, "cannot open");
+    bool is_directory = S_ISDIR(status.st_mode);
     char *file =
         pfl_arena_format(&reader->metadata.arena, "%s%s", path, is_directory ? "/data" : "");
     if (!file)

@@ -16,7 +16,6 @@ EMBEDDED = FIXTURES / "embedded/version-1.data"
 # `make test-faults` tells calls apart by their whole stacks.
 DEPTH = os.environ.get("FAULT_DEPTH", "4")
 CAUSES = re.compile("memory|no room|Input/output error|Too many open|No space left|descriptor")
-tried = set()
 
 
 @dataclass
@@ -76,16 +75,19 @@ class Scenario:
         assert usual.result not in (None, (b"", {}))
         return usual
 
-    def fail_each_call(self, may_leave=()):
-        """The result is the usual one, or the cause is named. A failure leaves no file."""
+    def fail_each_call(self, may_leave=(), tried=None):
+        """The result is the usual one, or the cause is named. A failure leaves no file.
+        Scenarios with much in common may share a set of the sites that are `tried`."""
         usual = self.undisturbed()
-        sites = {(self.program, site) for site, *_ in usual.calls} - tried
-        tried.update(sites)
+        sites = {site for site, *_ in usual.calls}
+        if tried is not None:
+            sites -= tried
+            tried |= sites
 
         def is_acceptable(outcome):
             if outcome.status == 0 and outcome.result == usual.result:
                 return True
             has_failed_cleanly = outcome.status in (1, 126) and set(outcome.files) <= {*may_leave}
             return CAUSES.search(outcome.stderr) and (outcome.status == 0 or has_failed_cleanly)
-        self.each(sorted(site for _, site in sites), is_acceptable)
+        self.each(sorted(sites), is_acceptable)
         return usual

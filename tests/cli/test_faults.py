@@ -22,6 +22,11 @@ from tracing import SEEKS
 FOLDED = b"a;b 1\na;c 2.5\n"
 
 
+@pytest.fixture(scope="module")
+def tried():
+    return set()
+
+
 @pytest.mark.parametrize("arguments", [
     ["info", "--json", EMBEDDED],
     ["dump", "--json", "--type", "COMM,MMAP2", DEMO[-1]],
@@ -41,9 +46,9 @@ FOLDED = b"a;b 1\na;c 2.5\n"
     ["rewrite", "--pipe", "-o", "-", DEMO[-1]],
     ["rewrite", "--embed-symbols", "-o", "out", *DEMO],
 ], ids=lambda words: "-".join(word for word in words[:3] if isinstance(word, str)))
-def test_stored_recordings(arguments):
+def test_stored_recordings(arguments, tried):
     scenario = Scenario(*arguments)
-    usual = scenario.fail_each_call()
+    usual = scenario.fail_each_call(tried=tried)
     assert scenario.run(interrupts=1).result == usual.result
 
 
@@ -157,7 +162,7 @@ def test_record(probed):
         (("main", "probed"), 5)]
 
 
-def test_tracepoints_and_probes(tracefs, probed, tmp_path):
+def test_tracepoints_and_probes(tracefs, probed, tried, tmp_path):
     program, _ = probed
     probe = f"uprobe:{program}:probed n=$arg1:s64"
     Scenario("trace", "--json", "-m", 16, "-e", probe, "--filter", "n > 2", program, "calls", 5,
@@ -168,7 +173,7 @@ def test_tracepoints_and_probes(tracefs, probed, tmp_path):
            "cpu-clock", "sh", "-c", f"{SEEKER} hop 3; {SUBJECT} calls 9000000; sleep 0.01",
            prefix=tracefs)
     for command in ["script"], ["fold", "--view", "wall"], ["export", "--format=firefox", "-o-"]:
-        Scenario(*command, "--symfs", tmp_path, tmp_path / "perf.data").fail_each_call()
+        Scenario(*command, "--symfs", tmp_path, tmp_path / "perf.data").fail_each_call(tried=tried)
 
 
 def test_record_of_a_running_process(probed):

@@ -17,8 +17,8 @@ from recording import our_functions, perf_functions, record, samples, weight_und
 from support import (FIXTURES, PERFLENS, PHASES, SUBJECT, compile_program, dump, fold, parse_folded,
                      perflens, perflens_json, ready, run, wait_until)
 from symbolizing import build_id
+from tracing import GETPPID
 
-GETPPID = "syscalls:sys_enter_getppid"
 SECRET = b"stack-secret"
 CALLS = ("main", "compute", "spin")
 

@@ -14,8 +14,7 @@ from counting import counts, counts_of, stat
 from machine import TRACEFS, WITH_TRACEFS, need, need_breakpoints, need_tracefs
 from support import (BUILD, FIXTURES, PERFLENS, SUBJECT, compile_program, perflens, perflens_json,
                      ready, run, started, wait_until)
-
-GETPPID = "syscalls:sys_enter_getppid"
+from tracing import GETPPID
 
 pytestmark = pytest.mark.usefixtures("needs_events")
 

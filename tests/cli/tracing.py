@@ -4,6 +4,7 @@ import json
 
 from support import PERFLENS, run
 
+GETPPID = "syscalls:sys_enter_getppid"
 SEEKS = ["-e", "syscalls:sys_enter_lseek"]
 
 

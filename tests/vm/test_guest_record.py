@@ -7,8 +7,7 @@ import pytest
 from machine import TRACEFS
 from recording import our_functions, perf_functions, record, samples, weight_under
 from support import PHASES, SUBJECT, fold, perflens, perflens_json, ready
-
-GETPPID = "syscalls:sys_enter_getppid"
+from tracing import GETPPID
 
 
 @pytest.fixture

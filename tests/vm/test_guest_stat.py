@@ -11,8 +11,8 @@ import pytest
 from counting import counts, stat
 from machine import NOBODY, PARANOID, TRACEFS, public_perflens
 from support import PERFLENS, SUBJECT, perflens, run, wait_until
+from tracing import GETPPID
 
-GETPPID = "syscalls:sys_enter_getppid"
 FUNCTION = "__do_sys_getppid"
 KPROBES = TRACEFS / "kprobe_events"
 
