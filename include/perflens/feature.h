@@ -163,11 +163,17 @@ struct pfl_pmu_capabilities {
 };
 PFL_LIST(pfl_pmus_capabilities, struct pfl_pmu_capabilities);
 
-/* One moment on two clocks: a sample's wall time is wall_ns + (time - clock_ns). */
+/* One moment on two clocks. */
 struct pfl_clock {
     int32_t clockid;
     uint64_t wall_ns, clock_ns;
 };
+
+/* A record's time, in nanoseconds since 1970. */
+static inline uint64_t pfl_wall_time(const struct pfl_clock *clock, uint64_t time)
+{
+    return clock->wall_ns + (time - clock->clock_ns);
+}
 
 struct pfl_core_type {
     const char *pmu, *cpus;

@@ -99,7 +99,7 @@ static enum firefox_category category_of(const struct pfl_profile *profile,
     enum pfl_module_kind kind = pfl_module_at(profile, frame->module)->kind;
     if (pfl_is_kernel_kind(kind))
         return CATEGORY_KERNEL;
-    return kind == PFL_MODULE_FILE || kind == PFL_MODULE_VDSO ? CATEGORY_USER : CATEGORY_JIT;
+    return pfl_is_file_kind(kind) ? CATEGORY_USER : CATEGORY_JIT;
 }
 
 static bool describe_frame(struct tables *tables, struct frame *entry)

@@ -21,7 +21,7 @@ enum code_kind pfl_code_kind(const struct pfl_profile *profile,
         return CODE_CUT;
     if (pfl_is_kernel_kind(kind))
         return CODE_KERNEL;
-    if (kind != PFL_MODULE_FILE && kind != PFL_MODULE_VDSO)
+    if (!pfl_is_file_kind(kind))
         return CODE_JIT;
     return pfl_function_at(profile, frame->function)->name ? CODE_USER : CODE_UNNAMED;
 }

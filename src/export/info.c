@@ -35,7 +35,7 @@ static const char *start_time(const struct info *info, char room[PFL_WALL_TIME_S
     const struct pfl_time_span *span = pfl_summary_span(info->summary);
     if (!clock || !span)
         return NULL;
-    return pfl_wall_time_text(clock->wall_ns + (span->first - clock->clock_ns), room);
+    return pfl_wall_time_text(pfl_wall_time(clock, span->first), room);
 }
 
 static void add_json_event(struct pfl_fields *fields, const struct pfl_event *event,
@@ -195,6 +195,13 @@ static void add_symbols(struct pfl_buffer *out, const struct pfl_embedded_symbol
     pfl_buffer_char(out, '\n');
 }
 
+/* Cut to microseconds, as `script` shows times. */
+static void add_seconds(struct pfl_buffer *out, uint64_t time, const char *ending)
+{
+    pfl_buffer_format(out, "%" PRIu64 ".%06" PRIu64 "%s", time / PFL_NS_PER_SECOND,
+                      time % PFL_NS_PER_SECOND / 1000, ending);
+}
+
 static void add_recording(struct info *info)
 {
     struct pfl_buffer *out = &info->out;
@@ -218,10 +225,9 @@ static void add_recording(struct info *info)
     const struct pfl_time_span *span = pfl_summary_span(info->summary);
     if (span) {
         add_label(out, "Duration");
-        pfl_buffer_format(out, "%.6f s, from %.6f to %.6f\n",
-                          (double)(span->last - span->first) / PFL_NS_PER_SECOND,
-                          (double)span->first / PFL_NS_PER_SECOND,
-                          (double)span->last / PFL_NS_PER_SECOND);
+        add_seconds(out, span->last - span->first, " s, from ");
+        add_seconds(out, span->first, " to ");
+        add_seconds(out, span->last, "\n");
     }
     const struct pfl_losses *losses = pfl_reader_losses(reader);
     add_label(out, "Lost records");

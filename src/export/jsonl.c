@@ -178,8 +178,7 @@ static void add_time(struct jsonl *jsonl, uint64_t time)
     const struct pfl_clock *clock = pfl_reader_clock(jsonl->namer.sampler->selector->reader);
     if (!clock)
         return;
-    uint64_t wall = clock->wall_ns + (time - clock->clock_ns),
-             second = wall / PFL_NS_PER_SECOND + 1;
+    uint64_t wall = pfl_wall_time(clock, time), second = wall / PFL_NS_PER_SECOND + 1;
     if (second != jsonl->second)
         pfl_wall_time_text(wall, jsonl->wall_time);
     jsonl->second = second;

@@ -18,6 +18,7 @@
 enum {
     /* The format gives each sample a value for every event, so its size is their product. */
     MOST_SAMPLED_EVENTS = 1024,
+    PAGE_MASK = 0xfff,
 };
 
 /* The numbers of each message's fields. */
@@ -76,10 +77,6 @@ enum {
     FUNCTION_NAME,
     FUNCTION_SYSTEM_NAME,
     FUNCTION_FILE
-};
-
-enum {
-    PAGE_MASK = 0xfff,
 };
 
 struct mapping {
@@ -333,7 +330,7 @@ static void add_mapping(struct pprof *pprof, size_t index)
     const struct pfl_profile_module *module = pfl_module_at(pprof->profile, index);
     const struct mapping *mapping = &pprof->mappings[index];
     uint64_t start = mapping->lowest & ~(uint64_t)PAGE_MASK, last = mapping->highest | PAGE_MASK;
-    bool has_file_offsets = module->kind == PFL_MODULE_FILE || module->kind == PFL_MODULE_VDSO;
+    bool has_file_offsets = pfl_is_file_kind(module->kind);
     size_t message = pfl_proto_begin(out, PROFILE_MAPPING);
     pfl_proto_number(out, MAPPING_ID, index + 1);
     pfl_proto_number(out, MAPPING_START, start);

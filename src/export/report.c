@@ -48,9 +48,13 @@ static int compare_names(const char *a, const char *b)
 static int compare_totals(const void *left, const void *right)
 {
     const struct pfl_total *a = left, *b = right;
-    const uint64_t ahead[][2] = {{a->key.event, b->key.event}, {b->total_period, a->total_period},
-                                 {b->period, a->period},       {b->samples, a->samples},
-                                 {a->key.pid, b->key.pid},     {a->key.tid, b->key.tid},
+    const uint64_t ahead[][2] = {{a->key.event, b->key.event},
+                                 {b->total_period, a->total_period},
+                                 {b->total_samples, a->total_samples},
+                                 {b->period, a->period},
+                                 {b->samples, a->samples},
+                                 {a->key.pid, b->key.pid},
+                                 {a->key.tid, b->key.tid},
                                  {a->key.cpu, b->key.cpu}};
     for (size_t i = 0; i < PFL_COUNT(ahead); i++) {
         if (ahead[i][0] != ahead[i][1])

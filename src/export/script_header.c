@@ -1,14 +1,11 @@
 /* The comment lines that `perf script --header` begins with. */
+#include "base/clock.h"
 #include "base/text.h"
 #include "export/script.h"
 #include "file/reader.h"
 
 #include <inttypes.h>
 #include <time.h>
-
-enum {
-    SECOND = 1000000000,
-};
 
 struct bit_name {
     uint64_t bit;
@@ -249,14 +246,14 @@ static const char *clock_name(int32_t id)
 
 static void add_clock(struct pfl_buffer *out, const struct pfl_clock *clock)
 {
-    time_t seconds = (time_t)(clock->wall_ns / SECOND);
+    time_t seconds = (time_t)(clock->wall_ns / PFL_NS_PER_SECOND);
     struct tm local;
     char date[64] = "";
     if (localtime_r(&seconds, &local))
         strftime(date, sizeof date, "%F %T", &local);
     pfl_buffer_format(out, "# clockid: %s (%" PRId32 ")\n# reference time: %s.%06" PRIu64 " = ",
                       clock_name(clock->clockid), clock->clockid, date,
-                      clock->wall_ns % SECOND / 1000);
+                      clock->wall_ns % PFL_NS_PER_SECOND / 1000);
     pfl_script_time(out, clock->wall_ns, 0, false);
     pfl_buffer_string(out, " (TOD) = ");
     pfl_script_time(out, clock->clock_ns, 0, true);
@@ -361,7 +358,8 @@ static void add_features(struct pfl_buffer *out, const struct pfl_reader *reader
 static void add_container(struct pfl_buffer *out, const struct pfl_reader *reader)
 {
     const struct pfl_container *container = pfl_reader_container(reader);
-    time_t seconds = container->modified_ns ? container->modified_ns / SECOND : time(NULL);
+    time_t seconds =
+        container->modified_ns ? container->modified_ns / PFL_NS_PER_SECOND : time(NULL);
     char date[32];
     pfl_buffer_format(out,
                       "# captured on    : %s# header version : 1\n# data offset    : %" PRIu64

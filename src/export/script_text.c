@@ -1,4 +1,5 @@
 /* The columns of a line, without printf, and the store of text that was made before. */
+#include "base/clock.h"
 #include "base/text.h"
 #include "export/script.h"
 
@@ -67,13 +68,12 @@ void pfl_script_name(struct pfl_buffer *out, const char *name, size_t width)
 
 void pfl_script_time(struct pfl_buffer *out, uint64_t time, size_t width, bool in_nanoseconds)
 {
-    const uint64_t second = 1000000000;
-    pfl_script_decimal(out, time / second, width, ' ');
+    pfl_script_decimal(out, time / PFL_NS_PER_SECOND, width, ' ');
     pfl_buffer_char(out, '.');
     if (in_nanoseconds)
-        pfl_script_decimal(out, time % second, 9, '0');
+        pfl_script_decimal(out, time % PFL_NS_PER_SECOND, 9, '0');
     else
-        pfl_script_decimal(out, time % second / 1000, 6, '0');
+        pfl_script_decimal(out, time % PFL_NS_PER_SECOND / 1000, 6, '0');
 }
 
 static PFL_NOINLINE const struct known_text *

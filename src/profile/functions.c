@@ -5,6 +5,10 @@
 #include "base/bytes.h"
 #include "binary/demangle.h"
 
+enum {
+    RUST_HASH_DIGITS = 16,
+};
+
 /* The first function of a module to bear a short name. */
 struct namesake {
     struct short_name {
@@ -12,11 +16,6 @@ struct namesake {
     } key;
     uint32_t function;
 };
-
-static void append_piece(const char *piece, size_t size, void *buffer)
-{
-    pfl_buffer_add(buffer, piece, size);
-}
 
 static const char *intern_scratch(struct pfl_profile *profile)
 {
@@ -29,17 +28,27 @@ const char *pfl_profile_demangle(struct pfl_profile *profile, const char *linker
                                  enum pfl_name_style style)
 {
     profile->scratch.size = 0;
-    return pfl_demangle(linker_name, style, append_piece, &profile->scratch)
+    return pfl_demangle(linker_name, style, pfl_name_to_buffer, &profile->scratch)
                ? intern_scratch(profile)
                : linker_name;
 }
 
-/* A C++ function's clones, such as "_Z1fv.cold", are that function. Rust's old names look like
- * C++'s, but end in a hash and may have dots of their own. */
+/* Rust's old names look like C++'s, but end in a hash and may have dots of their own. */
+static bool has_rust_hash(const char *name)
+{
+    for (const char *at = name; (at = strstr(at, "17h"));) {
+        at += strlen("17h");
+        if (strspn(at, "0123456789abcdef") == RUST_HASH_DIGITS && at[RUST_HASH_DIGITS] == 'E')
+            return true;
+    }
+    return false;
+}
+
+/* A C++ function's clones, such as "_Z1fv.cold", are that function. */
 static const char *intern_without_clone_suffix(struct pfl_profile *profile, const char *name)
 {
     const char *dot = pfl_starts_with(name, "_Z") ? strchr(name, '.') : NULL;
-    if (!dot || strstr(name, "17h"))
+    if (!dot || has_rust_hash(name))
         return pfl_profile_intern(profile, name);
     profile->scratch.size = 0;
     pfl_buffer_add(&profile->scratch, name, (size_t)(dot - name));

@@ -26,6 +26,7 @@ struct naming {
     struct pfl_lives lives;
     int64_t frame_allowance; /* below 0 once inlining has expanded the stacks too much */
     /* From the tally's indexes to the profile's. */
+    uint32_t view_event;
     uint32_t *rows;
     uint32_t *threads; /* each + 1, or 0 until it is needed */
     struct named_stack *stacks;
@@ -44,7 +45,7 @@ static const struct tally_context *context_at(const struct naming *naming, size_
 static uint32_t event_of(const struct naming *naming, const struct tally_row *row)
 {
     if (naming->profile->options.view)
-        return 0;
+        return naming->view_event;
     return naming->namer.events.items[context_at(naming, row->key.context)->event];
 }
 
@@ -58,9 +59,9 @@ static bool add_events(struct naming *naming)
     struct pfl_profile *profile = naming->profile;
     if (!profile->options.view)
         return pfl_namer_add_events(&naming->namer);
-    pfl_profile_add_event(profile,
-                          pfl_profile_intern(profile, pfl_view_name(profile->options.view)),
-                          pfl_profile_intern(profile, "ns"));
+    naming->view_event = pfl_profile_add_event(
+        profile, pfl_profile_intern(profile, pfl_view_name(profile->options.view)),
+        pfl_profile_intern(profile, "ns"));
     return !profile->out_of_memory;
 }
 
@@ -244,7 +245,7 @@ static bool add_recording(struct naming *naming)
         .kernel_release = pfl_profile_intern(profile, pfl_reader_kernel_release(reader)),
         .first_time = first,
         .last_time = naming->tally.last_time,
-        .first_wall_time = clock && first ? clock->wall_ns + (first - clock->clock_ns) : 0,
+        .first_wall_time = clock && first ? pfl_wall_time(clock, first) : 0,
     };
     return PFL_VECTOR_PUSH(&profile->recordings, recording);
 }

@@ -52,6 +52,12 @@ static inline bool pfl_is_kernel_kind(enum pfl_module_kind kind)
            kind == PFL_MODULE_KERNEL_SYMBOL;
 }
 
+/* Whether it is user code from an ELF file, so that its offsets are those of the file. */
+static inline bool pfl_is_file_kind(enum pfl_module_kind kind)
+{
+    return kind == PFL_MODULE_FILE || kind == PFL_MODULE_VDSO;
+}
+
 static inline bool pfl_is_kernel_code_at(const struct pfl_profile *profile,
                                          const struct pfl_profile_frame *frame)
 {

@@ -14,7 +14,7 @@ static int64_t finish_time(const struct pfl_reader *reader)
     const struct pfl_time_span *span = pfl_reader_sample_times(reader);
     /* This is true even of a copy, whose own time is that of the copying. */
     if (clock && span && span->last > clock->clock_ns)
-        return (int64_t)(clock->wall_ns + (span->last - clock->clock_ns));
+        return (int64_t)pfl_wall_time(clock, span->last);
     return pfl_reader_container(reader)->modified_ns;
 }
 

@@ -38,6 +38,13 @@ def test_report_counts_self_and_total():
     assert [row["samples"] for row in event["rows"]] == [55, 30, 10, 5]
 
 
+def test_clones_are_their_function_but_a_rust_name_keeps_its_dots():
+    names = ["_Z17handle_connectionv", "_Z17handle_connectionv.cold",
+             "_ZN4a..b1f17h0123456789abcdefE"]
+    assert fold("-", input="".join(f"{name} 1\n" for name in names)) == {
+        ("handle_connection",): 2, ("a::b::f",): 1}
+
+
 def test_suffixes_tell_the_kind_of_code():
     [event] = perflens_json("report", "-", input="a;b_[k] 3\na;c_[j] 2\na;d_[i] 1\n")["events"]
     assert [(row["dso"], row["symbol"]) for row in event["rows"]] == [

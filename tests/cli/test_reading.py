@@ -89,6 +89,17 @@ def test_report_by_keys_and_children(simple):
         "a": (10, 10), "b": (70, 80), "c": (20, 20)}
 
 
+def test_children_without_periods_are_ranked_by_samples(write):
+    path = write(recording(*(sample(5, 1, leaf, 0x9001, period=0) for leaf in [0x1000, 0x2000])))
+    [row] = rows("--children", "--percent-limit", "60", path)
+    assert (row["symbol"], row["children_share"]) == ("0x9000", 1)
+
+
+def test_info_cuts_times_as_script_does(write):
+    path = write(recording(sample(5, SECOND + 999, 0x1000), sample(5, 2**63 + 1, 0x1000)))
+    assert "from 1.000000 to 9223372036.854775\n" in perflens("info", path).stdout
+
+
 def test_losses_are_shown(simple):
     assert perflens_json("info", simple)["lost"] == 7
     assert dump("--type", "lost", simple)[0]["lost"] == 7

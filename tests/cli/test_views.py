@@ -64,6 +64,13 @@ def test_each_view_has_its_part_of_the_time(tmp_path):
     assert "in ns" in perflens("fold", "--view", "wall", path).stderr
 
 
+def test_a_view_is_not_added_to_folded_stacks(tmp_path):
+    (tmp_path / "folded").write_text("main;work 3\n")
+    events = perflens_json("report", "--view", "cpu", tmp_path / "folded",
+                           recording(tmp_path, *HISTORY))["events"]
+    assert {event["name"]: event["period"] for event in events} == {"folded": 3, "cpu": 100}
+
+
 def test_filters_cut_waits_and_do_not_lose_their_ends(tmp_path):
     path = recording(tmp_path, *HISTORY)
     assert view("wall", "--time", "0.000000300,0.000000450", path) == {("t", "[wait]"): 150}

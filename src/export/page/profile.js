@@ -139,12 +139,11 @@ export function readProfile(source) {
     const {title, chosenEvent, quality, comparison, events, modules, threads} = source;
     const rows = readRows(source), cells = readCells(source, rows.count);
     // An event whose periods are all 0 still has its samples.
-    events.forEach(({unit}, event) => {
-        if (unit !== "samples")
-            return;
-        rows.weight = rows.weight.map((weight, i) => rows.event[i] === event ? rows.samples[i] : weight);
-        cells.weight = cells.weight.map((weight, i) => rows.event[cells.row[i]] === event ? cells.samples[i] : weight);
-    });
+    const bySamples = events.map(({unit}) => unit === "samples");
+    if (bySamples.includes(true)) {
+        rows.weight = rows.weight.map((weight, i) => bySamples[rows.event[i]] ? rows.samples[i] : weight);
+        cells.weight = cells.weight.map((weight, i) => bySamples[rows.event[cells.row[i]]] ? cells.samples[i] : weight);
+    }
     return {
         title, chosenEvent, quality, comparison, events, modules, threads, rows, cells,
         duration: source.duration || 0,

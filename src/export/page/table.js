@@ -17,16 +17,17 @@ import {Kind} from "./profile.js";
 
 const ROWS_AT_A_TIME = 200;
 
-/** @param {Model} model @param {string} heading @param {"functionSelf" | "functionTotal"} amounts */
+/**
+ * @param {Model} model @param {string} heading @param {"functionSelf" | "functionTotal"} amounts
+ * @returns {Column[]}
+ */
 function plainColumns(model, heading, amounts) {
     const {weight} = model.shown[amounts], key = (/** @type {number} */ func) => weight[func];
-    /** @type {Column[]} */
-    const columns = [
-        {heading, key, cell: func => element("td", "faint", model.formatWeight(weight[func]))},
+    return [
         {heading: `${heading} %`, key, cell: func => withMeter(
             element("td", "", formatShare(model.shareOf(weight[func]))), model.shareOf(weight[func]))},
+        {heading, key, cell: func => element("td", "faint", model.formatWeight(weight[func]))},
     ];
-    return columns.reverse();
 }
 
 /**
