@@ -73,44 +73,10 @@ void say_chosen_event(const struct pfl_profile *profile)
         say("using the event %s; --event chooses another", chosen->name);
 }
 
-void say_problem(struct problems *problems, const struct pfl_profile_module *module)
-{
-    bool is_news = module->problem && module->status != PFL_BINARY_NO_FILE;
-    for (size_t i = 0; is_news && i < problems->count; i++)
-        is_news = strcmp(problems->shown[i], module->problem) != 0;
-    if (is_news && problems->count < MOST_PROBLEMS_SHOWN)
-        say("%s: %s", module->name, problems->shown[problems->count++] = module->problem);
-    else
-        problems->hidden += is_news;
-}
-
-void say_other_problems(const struct problems *problems)
-{
-    if (problems->hidden)
-        say("and %zu more binaries have such problems", problems->hidden);
-}
-
-static void say_problems(const struct pfl_profile *profile)
-{
-    struct problems problems = {0};
-    for (size_t i = 0; pfl_profile_module(profile, i); i++)
-        say_problem(&problems, pfl_profile_module(profile, i));
-    say_other_problems(&problems);
-}
-
-void say_script_problems(const struct pfl_script *script)
-{
-    struct problems problems = {0};
-    struct pfl_profile_module module;
-    for (size_t i = 0; pfl_script_module(script, i, &module); i++)
-        say_problem(&problems, &module);
-    say_other_problems(&problems);
-}
-
 void say_about_profile(const struct pfl_profile *profile)
 {
     say_folded_unit(profile);
-    say_problems(profile);
+    say_profile_problems(profile);
     say_quality(pfl_profile_quality(profile));
 }
 

@@ -54,20 +54,4 @@ void say_about_profile(const struct pfl_profile *profile);
 /* Warns that a recording of `perf stat record` has no samples. */
 void say_if_counts(const char *name, const struct pfl_reader *reader);
 
-enum {
-    MOST_PROBLEMS_SHOWN = 10,
-};
-
-/* The warnings about binaries: each once, and only the first few. Zero it, show it each module, and
- * then have the rest counted. */
-struct problems {
-    const char *shown[MOST_PROBLEMS_SHOWN];
-    size_t count, hidden;
-};
-
-void say_problem(struct problems *problems, const struct pfl_profile_module *module);
-void say_other_problems(const struct problems *problems);
-/* All of that, for the modules that a script has shown. */
-void say_script_problems(const struct pfl_script *script);
-
 #endif

@@ -49,6 +49,49 @@ const struct argp names_options = {
     .parser = parse_names,
 };
 
+enum {
+    MOST_PROBLEMS_SHOWN = 10,
+};
+
+struct problems {
+    const char *shown[MOST_PROBLEMS_SHOWN];
+    size_t count, hidden;
+};
+
+static void say_problem(struct problems *problems, const struct pfl_profile_module *module)
+{
+    bool is_news = module->problem && module->status != PFL_BINARY_NO_FILE;
+    for (size_t i = 0; is_news && i < problems->count; i++)
+        is_news = strcmp(problems->shown[i], module->problem) != 0;
+    if (is_news && problems->count < MOST_PROBLEMS_SHOWN)
+        say("%s: %s", module->name, problems->shown[problems->count++] = module->problem);
+    else
+        problems->hidden += is_news;
+}
+
+static void say_other_problems(const struct problems *problems)
+{
+    if (problems->hidden)
+        say("and %zu more binaries have such problems", problems->hidden);
+}
+
+void say_profile_problems(const struct pfl_profile *profile)
+{
+    struct problems problems = {0};
+    for (size_t i = 0; pfl_profile_module(profile, i); i++)
+        say_problem(&problems, pfl_profile_module(profile, i));
+    say_other_problems(&problems);
+}
+
+void say_script_problems(const struct pfl_script *script)
+{
+    struct problems problems = {0};
+    struct pfl_profile_module module;
+    for (size_t i = 0; pfl_script_module(script, i, &module); i++)
+        say_problem(&problems, &module);
+    say_other_problems(&problems);
+}
+
 static uint64_t sum(const uint64_t counts[], size_t first, size_t end)
 {
     uint64_t total = 0;

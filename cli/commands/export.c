@@ -13,8 +13,7 @@ enum format {
     NO_FORMAT,
 };
 
-struct export
-{
+struct request {
     struct analysis analysis;
     enum format format;
 };
@@ -24,14 +23,14 @@ static bool is_for_terminal(const struct output *output)
     return (!output->path || strcmp(output->path, "-") == 0) && isatty(STDOUT_FILENO);
 }
 
-static void check_usage(const struct export *export, const struct argp_state *state)
+static void check_usage(const struct request *request, const struct argp_state *state)
 {
-    if (export->format == NO_FORMAT)
+    if (request->format == NO_FORMAT)
         argp_error(state, "--format is needed: pprof, firefox or jsonl");
-    if (export->format == FORMAT_FIREFOX && export->analysis.input.path_count > 1)
+    if (request->format == FORMAT_FIREFOX && request->analysis.input.path_count > 1)
         argp_error(state, "a Firefox profile has the timeline of one recording; pprof and jsonl "
                           "take several");
-    if (export->format == FORMAT_PPROF && is_for_terminal(&export->analysis.output))
+    if (request->format == FORMAT_PPROF && is_for_terminal(&request->analysis.output))
         argp_error(state, "pprof is not text; name a file with -o");
 }
 
@@ -39,11 +38,11 @@ static error_t parse(int key, char *value, struct argp_state *state)
 {
     static const char *const formats[] = {
         [FORMAT_PPROF] = "pprof", [FORMAT_FIREFOX] = "firefox", [FORMAT_JSONL] = "jsonl", NULL};
-    struct export *export = state->input;
+    struct request *request = state->input;
     if (key == OPTION_FORMAT)
-        export->format = (enum format)parse_choice(state, "--format", value, formats);
+        request->format = (enum format)parse_choice(state, "--format", value, formats);
     else if (key == ARGP_KEY_END)
-        check_usage(export, state);
+        check_usage(request, state);
     else
         return ARGP_ERR_UNKNOWN;
     return 0;
@@ -89,13 +88,13 @@ static int run(int argc, char **argv)
     static const unsigned details[] = {[FORMAT_PPROF] = PFL_PPROF_DETAIL,
                                        [FORMAT_FIREFOX] = PFL_FIREFOX_DETAIL,
                                        [FORMAT_JSONL] = PFL_JSONL_DETAIL};
-    struct export export = {ANALYSIS_INITIALIZER(.detail = 0), NO_FORMAT};
-    struct analysis *analysis = &export.analysis;
+    struct request request = {ANALYSIS_INITIALIZER(.detail = 0), NO_FORMAT};
+    struct analysis *analysis = &request.analysis;
     parse_arguments(argc, argv, 0,
-                    (struct option_group[]){{&options, &export}, ANALYSIS_GROUPS(analysis)});
-    analysis->profile.detail = details[export.format];
-    if (export.format != FORMAT_JSONL)
-        return analyse(analysis, write_whole, &export.format);
+                    (struct option_group[]){{&options, &request}, ANALYSIS_GROUPS(analysis)});
+    analysis->profile.detail = details[request.format];
+    if (request.format != FORMAT_JSONL)
+        return analyse(analysis, write_whole, &request.format);
     analysis->stream = write_rows;
     return analyse(analysis, NULL, NULL);
 }
