@@ -64,8 +64,15 @@ static int check_codes(const struct pfl_embedded *section, struct pfl_error *err
     for (size_t i = 0; i < section->codes.count; i++) {
         const struct embedded_code *code = &section->codes.items[i];
         if (!is_string(section, code->name) || code->size > UINT32_MAX ||
-            code->start + code->size <= code->start)
+            code->start + code->size <= code->start || code->first_line > section->lines.count ||
+            code->line_count > section->lines.count - code->first_line)
             return refuse("codes", i, err);
+    }
+    for (size_t i = 0; i < section->lines.count; i++) {
+        const struct embedded_line *line = &section->lines.items[i];
+        if (line->offset > UINT32_MAX || line->number > UINT32_MAX ||
+            !is_string(section, line->file))
+            return refuse("lines", i, err);
     }
     return 0;
 }
@@ -153,7 +160,7 @@ bool pfl_embedded_add_string(struct pfl_embedded *section, const char *text, uin
 
 void pfl_embedded_free(struct pfl_embedded *section)
 {
-#define FREE_TABLE(name, type) free(section->name.items);
+#define FREE_TABLE(name, type, least) free(section->name.items);
     EMBEDDED_TABLES(FREE_TABLE)
     pfl_table_free(&section->module_index);
     pfl_table_free(&section->jit_index);

@@ -46,20 +46,27 @@ struct embedded_jit {
 
 struct embedded_code {
     uint64_t time, start, size, name;
+    uint64_t first_line, line_count;
 };
 
-/* In the order of their encoding: X(name of the table, type of a row). */
-#define EMBEDDED_TABLES(X)             \
-    X(modules, struct embedded_module) \
-    X(places, struct embedded_place)   \
-    X(frames, struct embedded_frame)   \
-    X(jits, struct embedded_jit)       \
-    X(codes, struct embedded_code)
+struct embedded_line {
+    uint64_t offset, number, file;
+};
+
+/* In the order of their encoding: X(name of the table, type of a row, columns that it must have).
+ * A table that need have none may be missing. */
+#define EMBEDDED_TABLES(X)                 \
+    X(modules, struct embedded_module, 12) \
+    X(places, struct embedded_place, 5)    \
+    X(frames, struct embedded_frame, 4)    \
+    X(jits, struct embedded_jit, 6)        \
+    X(codes, struct embedded_code, 4)      \
+    X(lines, struct embedded_line, 0)
 
 struct pfl_embedded {
     struct pfl_pool strings;
 /* NOLINTNEXTLINE(bugprone-macro-parentheses): it declares a member. */
-#define EMBEDDED_MEMBER(name, type) PFL_VECTOR(type) name;
+#define EMBEDDED_MEMBER(name, type, least) PFL_VECTOR(type) name;
     EMBEDDED_TABLES(EMBEDDED_MEMBER)
 #undef EMBEDDED_MEMBER
 

@@ -74,17 +74,22 @@ static void column_layout(struct wire *wire, const char *name, uint8_t *cell, si
 }
 
 /* `table` is any PFL_VECTOR of rows that hold only 64-bit numbers. */
-static void table_layout(struct wire *wire, const char *name, void *table, size_t row_size)
+static void table_layout(struct wire *wire, const char *name, void *table, size_t row_size,
+                         size_t least_columns)
 {
+    if (wire->mode == WIRE_DECODE && !least_columns && !wire_left(wire))
+        return;
     PFL_VECTOR(uint8_t) rows;
     memcpy(&rows, table, sizeof rows);
     size_t known = row_size / sizeof(uint64_t);
     uint64_t columns = varint(wire, name, known);
-    wire_require(wire, name, columns >= known);
+    wire_require(wire, name, columns >= least_columns);
     rows.count = count_layout(wire, name, rows.count, PFL_MAX(columns, 1));
     if (wire->mode == WIRE_DECODE) {
         if (rows.count && !pfl_vector_grow(&rows.items, &rows.capacity, rows.count, row_size))
             wire_fail(wire, WIRE_NO_MEMORY, name);
+        else if (rows.count && columns < known)
+            memset(rows.items, 0, rows.count * row_size);
         memcpy(table, &rows, sizeof rows);
     }
     for (uint64_t i = 0; i < columns && rows.count && !wire->fault; i++)
@@ -95,7 +100,8 @@ static void table_layout(struct wire *wire, const char *name, void *table, size_
 static void body_layout(struct wire *wire, struct pfl_embedded *section)
 {
     strings_layout(wire, &section->strings);
-#define TABLE_LAYOUT(name, type) table_layout(wire, #name, &section->name, sizeof(type));
+#define TABLE_LAYOUT(name, type, least) \
+    table_layout(wire, #name, &section->name, sizeof(type), least);
     EMBEDDED_TABLES(TABLE_LAYOUT)
 }
 

@@ -11,6 +11,38 @@ static struct embedded_jit_key key_of(const struct jit *jit)
     return (struct embedded_jit_key){jit->key.pid, .dump_inode = jit->dump ? jit->dump->inode : 0};
 }
 
+/* NULL if memory runs out. */
+static const struct pfl_jit_line *all_lines(struct pfl_resolver *resolver)
+{
+    const struct pfl_embedded *section = resolver->embedded;
+    if (resolver->embedded_lines)
+        return resolver->embedded_lines;
+    struct pfl_jit_line *lines =
+        pfl_arena_zeroed(&resolver->history->modules.arena, section->lines.count, sizeof *lines);
+    for (size_t i = 0; lines && i < section->lines.count; i++) {
+        const struct embedded_line *line = &section->lines.items[i];
+        lines[i] = (struct pfl_jit_line){(uint32_t)line->offset, (uint32_t)line->number,
+                                         pfl_embedded_string(section, line->file)};
+    }
+    return resolver->embedded_lines = lines;
+}
+
+static bool read_code(struct pfl_resolver *resolver, struct pfl_jit_log *log,
+                      const struct embedded_code *stored)
+{
+    struct pfl_jit_code code = {stored->time, stored->start, (uint32_t)stored->size,
+                                pfl_embedded_string(resolver->embedded, stored->name), NULL};
+    if (stored->line_count) {
+        const struct pfl_jit_line *all = all_lines(resolver);
+        if (!all)
+            return false;
+        struct pfl_jit_lines lines = {(size_t)stored->line_count, all + stored->first_line};
+        if (!(code.lines = pfl_arena_copy(&log->arena, &lines, sizeof lines)))
+            return false;
+    }
+    return PFL_VECTOR_PUSH(&log->codes, code);
+}
+
 bool pfl_jit_read_embedded(struct pfl_resolver *resolver, struct jit *jit,
                            const struct pfl_binary **refusal)
 {
@@ -27,10 +59,7 @@ bool pfl_jit_read_embedded(struct pfl_resolver *resolver, struct jit *jit,
                     pfl_arena_copy(&resolver->history->modules.arena, &binary, sizeof binary));
     }
     for (size_t i = 0; row && i < row->code_count; i++) {
-        const struct embedded_code *code = &section->codes.items[first + i];
-        if (!PFL_VECTOR_PUSH(&jit->log.codes,
-                             (struct pfl_jit_code){code->time, code->start, (uint32_t)code->size,
-                                                   pfl_embedded_string(section, code->name), NULL}))
+        if (!read_code(resolver, &jit->log, &section->codes.items[first + i]))
             return false;
     }
     return true;
@@ -56,8 +85,37 @@ static bool is_hit(const struct pfl_table *hits, const struct pfl_jit_code *code
     return low < hits->count && items[low].key - code->start < code->size;
 }
 
+struct stored_lines {
+    uintptr_t key;         /* the address of the first */
+    uint64_t index, count; /* in the section */
+};
+
+/* Code that was moved shares its lines with its earlier place, and so it does in the section. */
+static bool add_lines(struct pfl_embedded *section, struct pfl_table *known,
+                      const struct pfl_jit_lines *lines, struct embedded_code *code)
+{
+    struct stored_lines *stored =
+        PFL_TABLE_GET(known, struct stored_lines, &(uintptr_t){(uintptr_t)lines->items});
+    if (!stored)
+        return false;
+    if (stored->count < lines->count) {
+        stored->index = section->lines.count;
+        stored->count = lines->count;
+        for (size_t i = 0; i < lines->count; i++) {
+            struct embedded_line row = {lines->items[i].offset, lines->items[i].number, 0};
+            if (!pfl_embedded_add_string(section, lines->items[i].file, &row.file) ||
+                !PFL_VECTOR_PUSH(&section->lines, row))
+                return false;
+        }
+    }
+    code->first_line = stored->index;
+    code->line_count = lines->count;
+    return true;
+}
+
 static bool add_log(struct pfl_resolver *resolver, struct pfl_embedded *section,
-                    const struct jit *jit, const struct pfl_table *hits)
+                    struct pfl_table *known_lines, const struct jit *jit,
+                    const struct pfl_table *hits)
 {
     struct embedded_jit row = {.key = key_of(jit)};
     /* A code takes effect only after all those before it. */
@@ -67,8 +125,9 @@ static bool add_log(struct pfl_resolver *resolver, struct pfl_embedded *section,
         time = PFL_MAX(time, code->time);
         if (!is_hit(hits, code))
             continue;
-        struct embedded_code stored = {time, code->start, code->size, 0};
+        struct embedded_code stored = {.time = time, .start = code->start, .size = code->size};
         if (!pfl_embedded_add_string(section, code->name, &stored.name) ||
+            (code->lines && !add_lines(section, known_lines, code->lines, &stored)) ||
             !PFL_VECTOR_PUSH(&section->codes, stored))
             return false;
         row.code_count++;
@@ -82,7 +141,8 @@ static bool add_log(struct pfl_resolver *resolver, struct pfl_embedded *section,
            PFL_VECTOR_PUSH(&section->jits, row);
 }
 
-static bool embed(struct pfl_resolver *resolver, struct pfl_embedded *section, struct jit *local)
+static bool embed(struct pfl_resolver *resolver, struct pfl_embedded *section,
+                  struct pfl_table *known_lines, struct jit *local)
 {
     struct jit earlier = {local->key, .dump = local->dump};
     earlier.key.is_embedded = true;
@@ -90,7 +150,8 @@ static bool embed(struct pfl_resolver *resolver, struct pfl_embedded *section, s
     bool is_done = (!resolver->embedded || pfl_jit_read(resolver, &earlier)) &&
                    (earlier.log.codes.count || local->is_searched || pfl_jit_read(resolver, local));
     bool keeps_earlier = earlier.log.codes.count || (earlier.is_listed && !local->log.codes.count);
-    is_done = is_done && add_log(resolver, section, keeps_earlier ? &earlier : local, &local->hits);
+    is_done = is_done && add_log(resolver, section, known_lines, keeps_earlier ? &earlier : local,
+                                 &local->hits);
     pfl_jit_free(&earlier);
     pfl_table_free(&local->hits);
     return is_done;
@@ -98,10 +159,12 @@ static bool embed(struct pfl_resolver *resolver, struct pfl_embedded *section, s
 
 bool pfl_jits_embed(struct pfl_resolver *resolver, struct pfl_embedded *section)
 {
-    for (size_t i = 0; i < resolver->jits.count; i++) {
+    struct pfl_table known_lines = {0};
+    bool is_done = true;
+    for (size_t i = 0; is_done && i < resolver->jits.count; i++) {
         struct jit *jit = PFL_TABLE_AT(&resolver->jits, struct jit, i);
-        if (jit->hits.count && !embed(resolver, section, jit))
-            return false;
+        is_done = !jit->hits.count || embed(resolver, section, &known_lines, jit);
     }
-    return true;
+    pfl_table_free(&known_lines);
+    return is_done;
 }

@@ -44,8 +44,9 @@ struct pfl_resolver {
     struct pfl_trail trails[TRAILS]; /* by the low bits of the tid */
     struct pfl_table jits;           /* see jit.c */
     size_t held_logs;
-    bool notes_generated_code; /* in place of naming it: see jit.h */
-    bool out_of_memory;        /* while a frame was made, which cannot fail; it sticks */
+    const struct pfl_jit_line *embedded_lines; /* NULL until they are needed */
+    bool notes_generated_code;                 /* in place of naming it: see jit.h */
+    bool out_of_memory; /* while a frame was made, which cannot fail; it sticks */
     struct utsname host;
 };
 

@@ -34,6 +34,7 @@ def test_a_section_has_no_byte_order(tmp_path, order):
     assert fold(path) == NAMED
     text = perflens("script", "-F", "ip,sym,symoff,srcline", path).stdout
     assert "ns::f+0x8\n  app.c:3\n" in text and "tiny@V1+0x0" in text
+    assert "app.c:99" in text and "app.c:98" not in text
     perflens("rewrite", "-o", tmp_path / "native.data", path)
     assert fold(tmp_path / "native.data") == NAMED
 
@@ -72,6 +73,8 @@ def with_cell(name, row, column, value):
     with_cell("places", 1, 0, 0x10), with_cell("places", 0, 1, 9), with_cell("places", 0, 4, 3),
     with_cell("frames", 1, 3, 2), with_cell("frames", 1, 0, 0), with_cell("frames", 0, 2, 2**32),
     with_cell("jits", 0, 5, 3), with_cell("codes", 0, 2, 0), with_cell("codes", 0, 3, 9),
+    with_cell("codes", 1, 4, 3), with_cell("codes", 1, 5, 2), with_cell("lines", 0, 0, 2**32),
+    with_cell("lines", 0, 1, 2**32), with_cell("lines", 0, 2, 9),
     (section(body(frames=[[3, 0, 0, caller] for caller in range(8193)])), "frames"),
     (section(body(places=[[1, 2]])), "places"),
     (section(body(STRINGS + ["old"])), "strings"),

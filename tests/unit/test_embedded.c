@@ -28,7 +28,8 @@ static struct pfl_embedded random_codes(size_t count)
     struct pfl_embedded section = {0};
     for (size_t i = 0; i < count; i++) {
         struct embedded_code code = {random_u64(&random) >> random_below(&random, 64),
-                                     random_u64(&random) >> 1, 1 + random_below(&random, 99), 0};
+                                     random_u64(&random) >> 1,
+                                     .size = 1 + random_below(&random, 99)};
         assert_true(pfl_embedded_add_string(&section, i % 2 ? "odd" : NULL, &code.name));
         assert_true(PFL_VECTOR_PUSH(&section.codes, code));
     }
