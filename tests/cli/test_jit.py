@@ -88,9 +88,13 @@ def test_the_lines_of_a_jitdump_move_with_their_code(symfs, padding, shift):
         symfs, made.mmap(PID, 0x1000, f"/jit-{PID}.dump".encode(), time=1000),
         *(made.sample(PID, time, CODE + at, period=period) for time, at, period in [
             (1050, 1, 1), (1051, 3, 2), (1052, 4, 4), (1150, 64 + 15, 8), (1250, 5, 16)]))
-    found = source_lines("--symfs", symfs, recording)
-    assert {line: period for line, period in found.items() if ".js" in line} == {
-        "a.js:10": 2, "a.js:11": 4, "b.js:5": 8}
+    embedded, again = symfs / "embedded.data", symfs / "again.data"
+    perflens("rewrite", "--embed-symbols", "--symfs", symfs, "-o", embedded, recording)
+    perflens("rewrite", "--embed-symbols", "-o", again, embedded)
+    for arguments in [("--symfs", symfs, recording), (embedded,), (again,)]:
+        found = source_lines(*arguments)
+        assert {line: period for line, period in found.items() if ".js" in line} == {
+            "a.js:10": 2, "a.js:11": 4, "b.js:5": 8}
 
 
 def test_a_missing_jitdump_is_said(symfs):
