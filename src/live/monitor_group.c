@@ -211,9 +211,9 @@ struct group *pfl_group_open(struct pfl_monitor *monitor, pfl_handle handle,
 struct group *pfl_group_find(const struct pfl_monitor *monitor, pfl_handle handle)
 {
     struct group *group;
-    LIST_FOREACH(group, &monitor->groups, link)
-    if (group->handle == handle)
-        break;
+    LIST_FOREACH (group, &monitor->groups, link)
+        if (group->handle == handle)
+            break;
     return group;
 }
 

@@ -96,8 +96,7 @@ static void tally(struct pfl_monitor *monitor, struct monitor_ring *ring)
     ring->may_have_lost = false;
     uint64_t lost = ring->lost_by_closed, id = 0;
     const struct descriptor *descriptor;
-    LIST_FOREACH(descriptor, &ring->descriptors, link)
-    {
+    LIST_FOREACH (descriptor, &ring->descriptors, link) {
         lost += pfl_descriptor_lost(monitor, descriptor);
         id = descriptor->id;
     }
@@ -141,9 +140,9 @@ static void visit_rings(struct pfl_monitor *monitor,
                         void (*visit)(struct pfl_monitor *, struct monitor_ring *))
 {
     struct group *group;
-    LIST_FOREACH(group, &monitor->groups, link)
-    for (size_t i = 0; i < group->ring_count; i++)
-        visit(monitor, &group->rings[i]);
+    LIST_FOREACH (group, &monitor->groups, link)
+        for (size_t i = 0; i < group->ring_count; i++)
+            visit(monitor, &group->rings[i]);
 }
 
 static void end_pass(struct pfl_monitor *monitor, enum pass_kind kind, bool has_found_records)
@@ -189,8 +188,7 @@ void pfl_monitor_pass(struct pfl_monitor *monitor, enum pass_kind kind)
 static bool is_any_ring_filling(const struct pfl_monitor *monitor)
 {
     const struct group *group;
-    LIST_FOREACH(group, &monitor->groups, link)
-    {
+    LIST_FOREACH (group, &monitor->groups, link) {
         for (size_t i = 0; i < group->ring_count; i++) {
             const struct pfl_ring_map *mapping = &group->rings[i].mapping;
             if (pfl_ring_map_unread(mapping) >= pfl_watermark(mapping->size) / 2)

@@ -29,9 +29,9 @@ static int check_running(const struct pfl_monitor *monitor, struct pfl_error *er
 static struct registration *find_registration(const struct pfl_monitor *monitor, pfl_handle handle)
 {
     struct registration *registration;
-    LIST_FOREACH(registration, &monitor->registrations, link)
-    if (registration->handle == handle)
-        break;
+    LIST_FOREACH (registration, &monitor->registrations, link)
+        if (registration->handle == handle)
+            break;
     return registration;
 }
 
@@ -271,8 +271,7 @@ void pfl_monitor_stop_events(struct pfl_monitor *monitor)
     begin_change(monitor);
     monitor->has_stopped = true;
     struct registration *registration;
-    LIST_FOREACH(registration, &monitor->registrations, link)
-    {
+    LIST_FOREACH (registration, &monitor->registrations, link) {
         registration->options.disabled = true;
         pfl_opening_switch(monitor, registration->opening, false, NULL);
     }

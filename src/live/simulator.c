@@ -65,9 +65,9 @@ static int simulated_poll(void *context, struct pollfd *fds, size_t count, int64
     /* As with Linux, a wake-up is reported once. */
     const struct simulated_event *event;
     char wakeups[256];
-    LIST_FOREACH(event, &simulator->events, link)
-    while (result > 0 && read(event->fd, wakeups, sizeof wakeups) > 0)
-        continue;
+    LIST_FOREACH (event, &simulator->events, link)
+        while (result > 0 && read(event->fd, wakeups, sizeof wakeups) > 0)
+            continue;
     return pfl_simulator_unlock(simulator, result);
 }
 
@@ -162,8 +162,7 @@ static int start_task(struct pfl_simulator *simulator, struct simulated_task tas
     if (!PFL_VECTOR_PUSH(&simulator->tasks, task))
         return pfl_fail_memory(err);
     struct simulated_event *event;
-    LIST_FOREACH(event, &simulator->events, link)
-    {
+    LIST_FOREACH (event, &simulator->events, link) {
         bool inherits = event->attr.inherit && pfl_simulated_thread(event, task.parent) &&
                         !(event->attr.inherit_thread && task.pid == task.tid);
         if (inherits && !PFL_VECTOR_PUSH(&event->threads, task.tid))
@@ -189,8 +188,7 @@ void pfl_simulator_end_task(struct pfl_simulator *simulator, int tid)
         tasks[task - tasks] = tasks[--simulator->tasks.count];
 
     struct simulated_event *event;
-    LIST_FOREACH(event, &simulator->events, link)
-    {
+    LIST_FOREACH (event, &simulator->events, link) {
         int *thread = pfl_simulated_thread(event, tid);
         if (!thread)
             continue;

@@ -14,9 +14,9 @@ enum {
 struct simulated_event *pfl_simulator_event(const struct pfl_simulator *simulator, int fd)
 {
     struct simulated_event *event;
-    LIST_FOREACH(event, &simulator->events, link)
-    if (event->fd == fd)
-        break;
+    LIST_FOREACH (event, &simulator->events, link)
+        if (event->fd == fd)
+            break;
     return event;
 }
 
@@ -66,8 +66,8 @@ static int join_group(const struct pfl_simulator *simulator, struct simulated_ev
         event->attr.pinned || event->attr.exclusive)
         return -EINVAL;
     size_t count = 0;
-    LIST_FOREACH(other, &simulator->events, link)
-    count += other->leader == leader;
+    LIST_FOREACH (other, &simulator->events, link)
+        count += other->leader == leader;
     event->leader = leader;
     return count < SIMULATED_GROUP_LIMIT ? 0 : -E2BIG;
 }
@@ -147,9 +147,9 @@ static void simulated_close(void *context, int fd)
     if (event) {
         LIST_REMOVE(event, link);
         simulator->event_count--;
-        LIST_FOREACH(other, &simulator->events, link)
-        if (other->leader == event)
-            other->leader = other;
+        LIST_FOREACH (other, &simulator->events, link)
+            if (other->leader == event)
+                other->leader = other;
         close(event->fd);
         if (event->writer_fd >= 0)
             close(event->writer_fd);
@@ -164,8 +164,7 @@ static int switch_events(const struct pfl_simulator *simulator, const struct sim
                          enum pfl_control request, bool whole_group)
 {
     struct simulated_event *other;
-    LIST_FOREACH(other, &simulator->events, link)
-    {
+    LIST_FOREACH (other, &simulator->events, link) {
         if (whole_group ? other->leader != event->leader : other != event)
             continue;
         if (request == PFL_CONTROL_RESET)
@@ -257,10 +256,10 @@ struct pfl_read pfl_simulated_values(const struct pfl_simulator *simulator,
         event->attr.read_format & PFL_FORMAT_GROUP ? event->leader : event;
     struct pfl_read_value *end = values + SIMULATED_GROUP_LIMIT, *first = end;
     const struct simulated_event *member;
-    LIST_FOREACH(member, &simulator->events, link)
-    if (member->leader == event->leader)
-        *--first = (struct pfl_read_value){
-            .value = member->count.value, .id = member->id, .lost = member->lost};
+    LIST_FOREACH (member, &simulator->events, link)
+        if (member->leader == event->leader)
+            *--first = (struct pfl_read_value){
+                .value = member->count.value, .id = member->id, .lost = member->lost};
     return (struct pfl_read){
         .time_enabled = timed->count.time_enabled,
         .time_running = timed->count.time_running,

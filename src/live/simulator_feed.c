@@ -50,8 +50,7 @@ int pfl_simulator_hit(struct pfl_simulator *simulator, uint32_t type, uint64_t c
     pfl_simulator_lock(simulator);
     int count = 0;
     struct simulated_event *event;
-    LIST_FOREACH(event, &simulator->events, link)
-    {
+    LIST_FOREACH (event, &simulator->events, link) {
         if (!is_kind(event, type, config) || !covers(event, sample->cpu, sample->tid) ||
             (event->filter && !pfl_trace_filter_matches(event->filter, &record.sample, NULL)))
             continue;
@@ -86,8 +85,7 @@ static bool asks_for(const struct pfl_attr *attr, uint32_t type)
 static void enable_on_exec(const struct pfl_simulator *simulator, int tid)
 {
     struct simulated_event *event;
-    LIST_FOREACH(event, &simulator->events, link)
-    {
+    LIST_FOREACH (event, &simulator->events, link) {
         if (event->attr.enable_on_exec && pfl_simulated_thread(event, tid)) {
             event->attr.enable_on_exec = false;
             event->is_enabled = true;
@@ -103,8 +101,7 @@ int pfl_simulator_announce(struct pfl_simulator *simulator, const struct pfl_rec
         enable_on_exec(simulator, (int)record->sample.tid);
     int count = 0;
     struct simulated_event *event;
-    LIST_FOREACH(event, &simulator->events, link)
-    {
+    LIST_FOREACH (event, &simulator->events, link) {
         if (!asks_for(&event->attr, record->type) ||
             !covers(event, record->sample.cpu, record->sample.tid))
             continue;
@@ -122,8 +119,7 @@ int pfl_simulator_count(struct pfl_simulator *simulator, uint32_t type, uint64_t
     pfl_simulator_lock(simulator);
     int concerned = 0;
     struct simulated_event *event;
-    LIST_FOREACH(event, &simulator->events, link)
-    {
+    LIST_FOREACH (event, &simulator->events, link) {
         if (is_kind(event, type, config) && covers(event, (uint32_t)cpu, (uint32_t)tid)) {
             event->count.value += count.value;
             event->count.time_enabled += count.time_enabled;
@@ -144,8 +140,7 @@ int pfl_simulator_trace(struct pfl_simulator *simulator, int cpu, int tid, struc
         .pid = (uint32_t)(task ? task->pid : tid), .tid = (uint32_t)tid, .cpu = (uint32_t)cpu};
     int count = 0;
     struct simulated_event *event;
-    LIST_FOREACH(event, &simulator->events, link)
-    {
+    LIST_FOREACH (event, &simulator->events, link) {
         if (event->attr.type != PFL_SIMULATED_TRACER || !event->ring || !event->ring->aux ||
             !trace.size || !covers(event, record.sample.cpu, record.sample.tid))
             continue;

@@ -95,8 +95,7 @@ static void free_aux(struct pfl_simulator *simulator, struct simulated_ring *rin
 static void free_ring(struct pfl_simulator *simulator, struct simulated_ring *ring)
 {
     struct simulated_event *event;
-    LIST_FOREACH(event, &simulator->events, link)
-    {
+    LIST_FOREACH (event, &simulator->events, link) {
         if (event->ring == ring) {
             event->ring = NULL;
             event->has_mapped = false;
@@ -141,9 +140,9 @@ static void copy_wrapped(uint8_t *ring, size_t ring_size, uint64_t position, str
 static void wake_readers(const struct pfl_simulator *simulator, const struct simulated_ring *ring)
 {
     const struct simulated_event *event;
-    LIST_FOREACH(event, &simulator->events, link)
-    if (event->ring == ring && event->writer_fd >= 0 && write(event->writer_fd, "", 1) < 0)
-        continue; /* a full pipe is readable already */
+    LIST_FOREACH (event, &simulator->events, link)
+        if (event->ring == ring && event->writer_fd >= 0 && write(event->writer_fd, "", 1) < 0)
+            continue; /* a full pipe is readable already */
 }
 
 static bool has_room(const struct simulated_ring *ring, size_t size, bool is_backward)
