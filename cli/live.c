@@ -41,12 +41,6 @@ static void catch_signals(void)
     }
 }
 
-static void say_notice(void *context, const char *sentence)
-{
-    (void)context;
-    say("%s", sentence);
-}
-
 static int add_events(struct live *live, struct live_choice choice)
 {
     struct pfl_error err;
@@ -85,11 +79,6 @@ int live_parse_events(struct live *live, const char *defaults)
     return status;
 }
 
-static bool has_tasks(const struct pfl_target *target)
-{
-    return target->processes.count || target->threads.count;
-}
-
 int live_start(struct live *live)
 {
     static struct rlimit usual;
@@ -104,7 +93,7 @@ int live_start(struct live *live)
     live->command = live->argv ? pfl_command_start(live->argv, &err) : NULL;
     /* Events take many descriptors. The command keeps the limit that it was meant to have. */
     setrlimit(RLIMIT_NOFILE, &(struct rlimit){usual.rlim_max, usual.rlim_max});
-    if (!has_tasks(target) && !target->all_cpus && !target->cgroup && !target->cpus.count)
+    if (!has_running_tasks(target) && !target->all_cpus && !target->cgroup && !target->cpus.count)
         target->command = live->command;
     return live->argv && !live->command ? say_failure(NULL, &err) : STATUS_DONE;
 }
@@ -149,7 +138,7 @@ static bool is_alive(int32_t id, bool is_process)
 static bool have_tasks_ended(struct live *live)
 {
     const struct pfl_target *target = &live->target;
-    if (!has_tasks(target) || live_now() < live->next_task_check)
+    if (!has_running_tasks(target) || live_now() < live->next_task_check)
         return false;
     bool is_any_alive = false;
     for (size_t i = 0; !is_any_alive && i < target->processes.count; i++)
@@ -190,7 +179,7 @@ static bool sleep_until(struct live *live, int64_t deadline, bool (*is_over)(str
     sigdelset(&during, SIGCHLD);
     bool is_done;
     for (int64_t left; !(is_done = is_over(live)) && (left = deadline - live_now()) > 0;) {
-        if (has_tasks(&live->target) && left > TASK_CHECK_NS)
+        if (has_running_tasks(&live->target) && left > TASK_CHECK_NS)
             left = TASK_CHECK_NS;
         ppoll(NULL, 0, &(struct timespec){left / NS_PER_SECOND, (long)(left % NS_PER_SECOND)},
               &during);

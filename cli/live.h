@@ -38,14 +38,18 @@ struct live {
 /* -e, --filter, -p, -t, -a, -C, -G, --no-inherit, --duration, and the command after them. */
 extern const struct argp live_options;
 
+/* Whether -p or -t was given. */
+static inline bool has_running_tasks(const struct pfl_target *target)
+{
+    return target->processes.count || target->threads.count;
+}
+
 /* These say what failed, and return an exit status. */
 
 /* Catches the signals that end a measurement, and makes live->events, with their filters.
- * `defaults` stands in for a missing -e, and may be NULL.
- */
+ * `defaults` stands in for a missing -e, and may be NULL. */
 int live_parse_events(struct live *live, const char *defaults);
-/* Starts the command, held. It may be called again
- * once the command has ended. */
+/* Starts the command, held. It may be called again once the command has ended. */
 int live_start(struct live *live);
 int live_release(struct live *live);
 
@@ -61,8 +65,8 @@ int64_t live_now(void);
 
 /* Ends a command that still runs: by a signal; by force after ten seconds, or a second Ctrl-C. */
 void live_end_command(struct live *live);
-/* Does that, and frees everything. Returns `status`, or the command's own if
- * that is STATUS_DONE. */
+/* Does that, and frees everything. Returns `status`, or the command's own if that is STATUS_DONE.
+ */
 int live_finish(struct live *live, int status);
 
 /* For an option's value: a whole number from `least` to `most`. Exits if it is none. */

@@ -92,7 +92,7 @@ static int64_t parse_duration(const struct argp_state *state, const char *value)
 static void check_target(const struct argp_state *state, const struct live *live)
 {
     const struct pfl_target *target = &live->target;
-    bool has_tasks = target->processes.count || target->threads.count;
+    bool has_tasks = has_running_tasks(target);
     bool is_wide = target->all_cpus || target->cgroup;
     if (has_tasks && is_wide)
         argp_error(state, "-p and -t exclude -a and -G");

@@ -35,6 +35,12 @@ void say(const char *format, ...)
         free(text);
 }
 
+void say_notice(void *context, const char *sentence)
+{
+    (void)context;
+    say("%s", sentence);
+}
+
 int say_failure(const char *subject, const struct pfl_error *err)
 {
     say("%s%s%s", subject ? subject : "", subject ? ": " : "", err->detail);

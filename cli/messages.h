@@ -6,6 +6,8 @@
 
 /* One line, after "perflens: ". Whatever bytes the arguments hold, they stay text. */
 __attribute__((format(printf, 1, 2))) void say(const char *format, ...);
+/* For the library's `notice` callbacks. */
+void say_notice(void *context, const char *sentence);
 /* Says what failed, and returns the exit status for it. `subject`, such as a path, may be NULL. */
 int say_failure(const char *subject, const struct pfl_error *err);
 /* The same for errno. */

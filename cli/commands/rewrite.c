@@ -70,12 +70,6 @@ static const struct argp options = {
            "order, with only the samples that the filters want.",
 };
 
-static void say_notice(void *context, const char *sentence)
-{
-    (void)context;
-    say("%s", sentence);
-}
-
 /* A binary that is newer than its recording has been rebuilt, which a fresh time would hide. */
 static void keep_time(int fd, const struct pfl_reader *reader)
 {

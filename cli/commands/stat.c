@@ -165,8 +165,8 @@ static int run(int argc, char **argv)
                                             {&live_options, live},
                                             {0}});
     const struct pfl_target *target = &live->target;
-    bool is_wide = target->all_cpus || target->cgroup ||
-                   (target->cpus.count && !target->processes.count && !target->threads.count);
+    bool is_wide =
+        target->all_cpus || target->cgroup || (target->cpus.count && !has_running_tasks(target));
     int status =
         live_parse_events(live, is_wide ? "cpu-clock," USUAL_EVENTS : "task-clock," USUAL_EVENTS);
     if (status == STATUS_DONE && (status = output_open(&counting.output, NULL)) == STATUS_DONE)

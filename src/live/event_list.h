@@ -32,6 +32,20 @@ struct pfl_event_list {
     struct pfl_error fault; /* see pfl_event_list_judge() */
 };
 
+/* It counts nothing, and any user may open it: it carries a ring, or records other than samples. */
+static inline struct pfl_attr pfl_dummy_attr(void)
+{
+    return (struct pfl_attr){.type = PFL_TYPE_SOFTWARE,
+                             .config = PFL_SW_DUMMY,
+                             .exclude_kernel = true,
+                             .exclude_hv = true};
+}
+
+static inline bool pfl_is_dummy(const struct pfl_attr *attr)
+{
+    return attr->type == PFL_TYPE_SOFTWARE && attr->config == PFL_SW_DUMMY;
+}
+
 /* Appends an event that is alone in its group. `name` must live as long as the list; if it is
  * NULL, or memory runs out, so is the result, and `err` says so. */
 struct pfl_listed_event *pfl_event_list_push(struct pfl_event_list *list, const char *name,

@@ -296,6 +296,9 @@ uint64_t pfl_descriptor_lost(struct pfl_monitor *monitor, const struct descripto
 /* Makes a pass if one is called for and memory allows. A consumer that `is_starving` has nothing
  * due, and gets its round even without. Gives the time at which to call again. */
 int64_t pfl_monitor_tend(struct pfl_monitor *monitor, bool is_starving);
+
+/* monitor_sources.c */
+
 /* Notes the tasks that have exited, and the command. */
 void pfl_monitor_check_sources(struct pfl_monitor *monitor);
 void *pfl_monitor_drain_thread(void *argument);

@@ -1,4 +1,5 @@
 /* What the monitor adds to an attr. */
+#include "live/event_list.h"
 #include "live/monitor.h"
 
 enum {
@@ -50,8 +51,7 @@ void pfl_monitor_sample_attr(struct pfl_attr *attr, const struct pfl_event_spec 
                              (leader->group_size > 1 ? PFL_FORMAT_GROUP : 0);
 
     bool is_read_by_leader = spec != leader && leader->attr.sample_type & PFL_SAMPLE_READ;
-    bool is_dummy = attr->type == PFL_TYPE_SOFTWARE && attr->config == PFL_SW_DUMMY;
-    if (attr->sample_period || is_read_by_leader || is_dummy)
+    if (attr->sample_period || is_read_by_leader || pfl_is_dummy(attr))
         return;
     /* With a fixed period above 1, PERIOD would make a software event sample every occurrence. */
     attr->sample_type |= PFL_SAMPLE_CPU | PFL_SAMPLE_PERIOD;

@@ -225,7 +225,7 @@ static PFL_NOINLINE bool decode_any(struct pfl_monitor *monitor, struct monitor_
     if (!is_wanted(monitor, owner))
         return false;
     pfl_loss_count_add(&consumer->loss_count, record);
-    consumer->loss_count.losses.command_is_running = false;
+    consumer->loss_count.losses.command_is_running = false; /* a sign of a cut pipe, only */
     consumer->totals.losses = consumer->loss_count.losses;
     return true;
 }

@@ -1,5 +1,6 @@
 /* A group: its target, and its rings. */
 #include "base/options.h"
+#include "live/event_list.h"
 #include "live/monitor.h"
 
 #include <linux/capability.h>
@@ -119,8 +120,8 @@ static void close_rings(const struct pfl_monitor *monitor, struct group *group)
 /* Any event of a CPU may write to a ring of that CPU, so the owner can sit on our own thread. */
 static int open_owner(struct pfl_monitor *monitor, int cpu, size_t size, struct pfl_error *err)
 {
-    struct pfl_attr attr = {.type = PFL_TYPE_SOFTWARE, .config = PFL_SW_DUMMY, .disabled = true};
-    attr.exclude_kernel = attr.exclude_hv = true;
+    struct pfl_attr attr = pfl_dummy_attr();
+    attr.disabled = true;
     pfl_monitor_share_attr(monitor, &attr);
     attr.watermark = true;
     attr.wakeup_watermark = (uint32_t)(monitor->options.overwrite ? size : pfl_watermark(size));

@@ -42,7 +42,7 @@ static bool find_hierarchy(char root[PATH_MAX])
     return *root;
 }
 
-int pfl_cgroup_open(const char *name, struct pfl_error *err)
+static int open_cgroup(const char *name, struct pfl_error *err)
 {
     int fd = *name == '/' ? open_if_cgroup(name) : -1;
     if (fd >= 0)
@@ -134,7 +134,7 @@ static int find_cpus(struct pfl_places *places, const struct pfl_kernel *kernel,
 static int find_cgroup(struct pfl_places *places, const struct pfl_kernel *kernel, const char *name,
                        struct pfl_error *err)
 {
-    int folder = pfl_cgroup_open(name, err);
+    int folder = open_cgroup(name, err);
     if (folder < 0)
         return folder;
     places->cgroup_fd = folder;
@@ -159,7 +159,7 @@ int pfl_places_find(struct pfl_places *places, const struct pfl_kernel *kernel,
     int status = pfl_options_copy(&target, sizeof target, theirs, err);
     if (status < 0)
         return status;
-    bool has_tasks = target.command || target.processes.count || target.threads.count;
+    bool has_tasks = pfl_has_tasks(&target);
     bool is_wide = target.all_cpus || target.cgroup;
     if (has_tasks && is_wide)
         return pfl_fail(err, PFL_INVALID, "a target of tasks cannot also be a cgroup or all CPUs");

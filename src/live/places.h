@@ -21,6 +21,11 @@ struct pfl_places {
     bool is_own_thread;
 };
 
+static inline bool pfl_has_tasks(const struct pfl_target *target)
+{
+    return target->command || target->processes.count || target->threads.count;
+}
+
 /* Fails with PFL_INVALID for a target that contradicts itself or names an offline CPU, or with
  * PFL_SYSTEM. Free the places in either case. */
 int pfl_places_find(struct pfl_places *places, const struct pfl_kernel *kernel,
@@ -30,8 +35,5 @@ void pfl_places_free(struct pfl_places *places);
 /* Steps through the places where this event is to be opened. Start with `*cursor` at 0. */
 bool pfl_places_next(const struct pfl_places *places, const struct pfl_event_spec *event,
                      size_t *cursor, struct pfl_place *place);
-
-/* The descriptor of a cgroup's folder, for close(2). */
-int pfl_cgroup_open(const char *name, struct pfl_error *err);
 
 #endif

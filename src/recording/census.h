@@ -4,6 +4,7 @@
 #define PFL_RECORDING_CENSUS_H
 
 #include "live/event_list.h"
+#include "live/places.h"
 #include "recording/file_ids.h"
 
 struct pfl_census {
@@ -17,11 +18,6 @@ struct pfl_census {
     struct pfl_file_ids file_ids;
     struct pfl_build_id vdso_id;
 };
-
-static inline bool pfl_has_tasks(const struct pfl_target *target)
-{
-    return target->command || target->processes.count || target->threads.count;
-}
 
 /* Whether any event samples in the kernel. */
 bool pfl_list_sees_kernel(const struct pfl_event_list *list);

@@ -127,8 +127,8 @@ static bool add_modules(struct pfl_census *census, pfl_kernel_parts *parts)
 
 static int compare_starts(const void *a, const void *b)
 {
-    uint64_t left = ((const struct pfl_mmap *)a)->addr, right = ((const struct pfl_mmap *)b)->addr;
-    return (left > right) - (left < right);
+    const struct pfl_mmap *left = a, *right = b;
+    return PFL_COMPARE(left->addr, right->addr);
 }
 
 /* The image's end is not known, and a module's size counts data that may lie elsewhere. */

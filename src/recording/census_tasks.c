@@ -1,6 +1,6 @@
 /* The tasks that ran before the recording, from /proc. The events are open by now, so whatever
- * changes meanwhile has a record of the kernel's, which comes later. A task may end at any point.
- */
+ * changes meanwhile has a record of the kernel's, which comes later. A task may end at any
+ * point. */
 #include "recording/census.h"
 
 #include <ctype.h>

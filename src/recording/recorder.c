@@ -288,7 +288,7 @@ int pfl_recorder_finish(struct pfl_recorder *recorder, struct pfl_error *err)
     /* A pipe's readers have named everything by now. */
     if (status == 0 && recorder->options.format != PFL_PIPE_FORMAT)
         status = pfl_file_ids_write(&recorder->census.file_ids, recorder->writer, err);
-    if (status == 0 && recorder->embedder.notes_places)
+    if (status == 0)
         status = pfl_embedder_finish(&recorder->embedder, recorder->writer, err);
     /* Mapped data is no binary, and would be told of as a bad one. */
     if (status == 0 && recorder->embedder.resolver && !recorder->options.addresses)
@@ -305,6 +305,8 @@ struct pfl_recorder_totals pfl_recorder_totals(const struct pfl_recorder *record
         .bytes = recorder->writer ? pfl_writer_size(recorder->writer) : 0,
         .losses = live->losses,
     };
+    _Static_assert(sizeof recorder->embedder.stacks <= sizeof totals.stacks,
+                   "every end has a place");
     memcpy(totals.stacks, recorder->embedder.stacks, sizeof recorder->embedder.stacks);
     return totals;
 }

@@ -60,11 +60,6 @@ static int refuse_tracers(const struct pfl_event_list *list, struct pfl_error *e
     return 0;
 }
 
-static bool is_dummy(const struct pfl_attr *attr)
-{
-    return attr->type == PFL_TYPE_SOFTWARE && attr->config == PFL_SW_DUMMY;
-}
-
 static void ask_for_stacks(const struct pfl_recorder_options *options, enum pfl_call_graph kind,
                            struct pfl_attr *attr)
 {
@@ -138,7 +133,7 @@ static void shape_all(struct pfl_recorder *recorder)
     for (size_t i = 0; (spec = pfl_event_list_at(list, i)); i++) {
         bool has_own_rate = spec->attr.sample_period;
         pfl_monitor_sample_attr(&spec->attr, spec, pfl_event_list_at(list, spec->leader));
-        if (spec->attr.sample_period && !is_dummy(&spec->attr))
+        if (spec->attr.sample_period && !pfl_is_dummy(&spec->attr))
             shape(&shaping, &spec->attr, has_own_rate);
     }
     if (shaping.was_slowed)
@@ -161,18 +156,12 @@ static int add_switch_event(struct pfl_recorder *recorder, struct pfl_error *err
     return pfl_event_list_add(recorder->list, NULL, &attr, false, err);
 }
 
-static int add_dummy(struct pfl_event_list *list, struct pfl_error *err)
-{
-    struct pfl_attr attr = {.type = PFL_TYPE_SOFTWARE, .config = PFL_SW_DUMMY};
-    attr.exclude_kernel = attr.exclude_hv = true;
-    return pfl_event_list_add(list, NULL, &attr, false, err);
-}
-
 /* The first event that is opened on every CPU of the target, or a new one. */
 static struct pfl_attr *find_anchor(struct pfl_event_list *list, struct pfl_error *err)
 {
+    struct pfl_attr dummy = pfl_dummy_attr();
     for (size_t i = 0;; i++) {
-        if (i == list->events.count && add_dummy(list, err) < 0)
+        if (i == list->events.count && pfl_event_list_add(list, NULL, &dummy, false, err) < 0)
             return NULL;
         struct pfl_event_spec *spec = pfl_event_list_at(list, i);
         if (!spec->cpus.count && !spec->is_per_cpu && spec->leader == i)
@@ -198,7 +187,7 @@ int pfl_event_list_ask_for_stacks(struct pfl_event_list *events, enum pfl_call_g
     ask_for_history(anchor, events);
     struct pfl_event_spec *spec;
     for (size_t i = 0; (spec = pfl_event_list_at(events, i)); i++)
-        if (!is_dummy(&spec->attr))
+        if (!pfl_is_dummy(&spec->attr))
             ask_for_stacks(&options, kind, &spec->attr);
     return 0;
 }
