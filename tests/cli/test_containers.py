@@ -50,6 +50,8 @@ def work_names(*arguments):
 
 @pytest.mark.parametrize("ids", ID_FLAGS)
 def test_a_living_container_gives_its_own_names(programs, contained, tmp_path, ids):
+    if ids == "--buildid-mmap" and os.geteuid() != 0:
+        pytest.skip("perf cannot enter the container, and records the outside file's id")
     with running(*contained, "60000", program=programs[0]) as pid:
         recording = record(tmp_path, ids, "-p", pid, "sleep", "0.1")
         assert work_names(recording) == {"inside_work"}
