@@ -168,6 +168,17 @@ def test_ids(path):
     assert "ids are over the limit of 16777216" in refusal("info", path)
 
 
+def test_ids_of_an_event_in_a_pipe(path):
+    def with_ids(count):
+        image = bytearray(Made().save(path).read_bytes())
+        struct.pack_into("<QQ", image, 104 + 8 + 128, len(image), 8 * count)
+        path.write_bytes(image + struct.pack(f"<{count}Q", *range(1, count + 1)))
+        return ["rewrite", "--pipe", "-o", path.with_name("pipe"), path]
+    capped(*with_ids(8174))
+    assert struct.pack("<2Q", 8173, 8174) in path.with_name("pipe").read_bytes()
+    assert "8175 ids" in refusal(*with_ids(8175))
+
+
 def with_events(path, count, sampled, records=()):
     """They are all cpu-clock:u."""
     recording = Made(*(Event(id, flags=(5, 18), tail=b"") for id in range(1, count + 1)))

@@ -28,7 +28,7 @@ def test_a_cpu_with_a_program_that_was_loaded_on_another(path):
     script = f"taskset -c 0 {PHASES} 3000 0 | (read -r _; taskset -pc 1 $(pidof phases))"
     record(path, "-C", 1, "-F", 99, "sh", "-c", script)
     assert weight_under(fold("--comm", "phases", path), "main", "compute", "spin") > 10
-    assert perflens("fold", "--cpu", 0, path, status=None).stdout == ""
+    assert perflens("fold", "--cpu", 0, path).stdout == ""
 
 
 def test_a_cgroup(path):
