@@ -34,8 +34,10 @@ static int take_options(struct pfl_recorder *recorder, const struct pfl_recorder
     options->target = target;
     options->no_symbols |= options->format == PFL_PIPE_FORMAT;
 
+    /* perf finds unwind tables through the mappings of data. */
+    bool wants_data = options->addresses || options->keep_stacks;
     recorder->census =
-        (struct pfl_census){recorder->list, options->addresses, make_up, .context = recorder};
+        (struct pfl_census){recorder->list, wants_data, make_up, .context = recorder};
     return pfl_census_aim(&recorder->census, target, err);
 }
 

@@ -210,7 +210,7 @@ static int ask_for_tasks(struct pfl_recorder *recorder, struct pfl_error *err)
     if (!attr)
         return err->cause;
     ask_for_history(attr, recorder->list);
-    attr->mmap_data = recorder->options.addresses;
+    attr->mmap_data = recorder->census.wants_data;
     return fit(recorder, list, err);
 }
 

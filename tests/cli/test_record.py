@@ -58,6 +58,17 @@ def test_keep_stacks(path):
     assert_good_stacks(fold(path))
 
 
+@pytest.mark.parametrize("is_running", [False, True])
+def test_perf_unwinds_kept_stacks(needs_perf, path, is_running):
+    if is_running:
+        with ready(PHASES, 60000, 0) as process:
+            record(path, "--keep-stacks", "-p", process.pid, "--duration", 0.3)
+    else:
+        record(path, "--keep-stacks", PHASES, 50, 0)
+    text = run("perf", "script", "-F", "ip,sym", "--no-inline", "-i", path).stdout
+    assert text.count(" main\n") >= text.count(" spin\n") > 0
+
+
 def test_a_short_copy_cuts_stacks(path):
     assert "beyond the stack copy" in record(path, "--call-graph=dwarf,1021", PHASES, 50, 0).stderr
     assert weight_under(fold(path), "[truncated]", "compute", "spin") > 20
