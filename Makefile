@@ -50,7 +50,7 @@ abi-baseline: ## Make today's public headers those that the ABI check compares w
 	$(install_packages)
 	scripts/abi.py --accept
 
-test: ## Run all tests; BUILD=build/NAME and CMAKE_FLAGS=... choose another configuration
+test: ## Test the library and the command; BUILD=build/NAME and CMAKE_FLAGS=... choose another build
 	$(install_packages)
 	$(call configure,$(BUILD),-DPERFLENS_TESTS=ON)
 	$(call compile,$(BUILD))
