@@ -1,6 +1,7 @@
 #include "base/vector.h"
 
 #include "base/compiler.h"
+#include "base/memory.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -8,10 +9,12 @@
 bool pfl_vector_grow(void *items, size_t *capacity, size_t wanted, size_t item_size)
 {
     size_t doubled = *capacity * 2 + 8;
-    size_t count = PFL_MAX(wanted, doubled);
+    size_t count = PFL_MAX(wanted, doubled), size;
+    if (__builtin_mul_overflow(count, item_size, &size))
+        return false;
     void *array;
     memcpy(&array, items, sizeof array);
-    array = reallocarray(array, count, item_size);
+    array = pfl_reallocate_dense(array, size);
     if (!array)
         return false;
     memcpy(items, &array, sizeof array);

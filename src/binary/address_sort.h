@@ -1,5 +1,5 @@
-/* A stable radix sort of structs that begin with a 64-bit address. It is inline so that it moves
- * items of a known size. */
+/* Structs that begin with a 64-bit address: a stable radix sort, and a search. They are inline so
+ * that the items have a known size. */
 #ifndef PFL_BINARY_ADDRESS_SORT_H
 #define PFL_BINARY_ADDRESS_SORT_H
 
@@ -58,6 +58,20 @@ PFL_INLINE bool pfl_sort_by_address(void *items, size_t count, size_t size)
         memcpy(items, spare, count * size);
     free(spare);
     return true;
+}
+
+/* How many of the sorted items have an address up to this one. */
+PFL_INLINE size_t pfl_count_up_to(const void *items, size_t count, size_t size, uint64_t address)
+{
+    size_t passed = 0;
+    while (count) {
+        size_t half = count / 2;
+        bool is_passed =
+            pfl_load((const char *)items + (passed + half) * size, 8, false) <= address;
+        passed += is_passed ? half + 1 : 0;
+        count = is_passed ? count - half - 1 : half;
+    }
+    return passed;
 }
 
 #endif

@@ -1,5 +1,6 @@
 #include "binary/dwarf_file.h"
 
+#include "base/thread.h"
 #include "binary/dwarf_entry.h"
 
 #include <stdlib.h>
@@ -64,11 +65,21 @@ bool pfl_dwarf_damaged(struct pfl_dwarf *dwarf, enum pfl_dwarf_section section)
     return false;
 }
 
-static void open_section(struct pfl_dwarf *dwarf, enum pfl_dwarf_section section)
+static const struct pfl_elf_section *place_of(const struct pfl_dwarf *dwarf,
+                                              enum pfl_dwarf_section section)
+{
+    return pfl_elf_file_debug_section(dwarf->file, section_name(dwarf, section));
+}
+
+/* Touches nothing but the section, so that two can be opened at once. */
+static int open_section(struct pfl_dwarf *dwarf, enum pfl_dwarf_section section)
+{
+    return pfl_section_open(&dwarf->sections[section], dwarf->file, place_of(dwarf, section));
+}
+
+static void note_opening(struct pfl_dwarf *dwarf, enum pfl_dwarf_section section, int status)
 {
     const char *name = section_name(dwarf, section);
-    int status = pfl_section_open(&dwarf->sections[section], dwarf->file,
-                                  pfl_elf_file_debug_section(dwarf->file, name));
     dwarf->is_open[section] = true;
     dwarf->allowance += WORK_PER_BYTE * dwarf->sections[section].size;
     if (status == PFL_UNSUPPORTED)
@@ -87,8 +98,38 @@ struct pfl_cursor pfl_dwarf_cursor(struct pfl_dwarf *dwarf, enum pfl_dwarf_secti
                                    uint64_t offset)
 {
     if (!dwarf->is_open[section])
-        open_section(dwarf, section);
+        note_opening(dwarf, section, open_section(dwarf, section));
     return pfl_cursor_at(&dwarf->sections[section], offset);
+}
+
+struct opening {
+    struct pfl_dwarf *dwarf;
+    enum pfl_dwarf_section last;
+    int statuses[PFL_DEBUG_SECTION_COUNT];
+};
+
+static void *open_all_but_info(void *argument)
+{
+    struct opening *opening = argument;
+    for (enum pfl_dwarf_section section = PFL_DEBUG_INFO + 1; section <= opening->last; section++)
+        if (!opening->dwarf->is_open[section])
+            opening->statuses[section] = open_section(opening->dwarf, section);
+    return NULL;
+}
+
+void pfl_dwarf_inflate_sections(struct pfl_dwarf *dwarf, enum pfl_dwarf_section last)
+{
+    const struct pfl_elf_section *info = place_of(dwarf, PFL_DEBUG_INFO);
+    struct opening opening = {dwarf, last, {0}};
+    pthread_t thread;
+    if (dwarf->is_open[PFL_DEBUG_INFO] || !info || !pfl_section_is_compressed(info) ||
+        pfl_thread_start(&thread, open_all_but_info, &opening) != 0)
+        return;
+    opening.statuses[PFL_DEBUG_INFO] = open_section(dwarf, PFL_DEBUG_INFO);
+    pthread_join(thread, NULL);
+    for (enum pfl_dwarf_section section = PFL_DEBUG_INFO; section <= last; section++)
+        if (!dwarf->is_open[section])
+            note_opening(dwarf, section, opening.statuses[section]);
 }
 
 struct pfl_cursor pfl_dwarf_take_block(struct pfl_cursor *cursor, uint8_t *offset_size)

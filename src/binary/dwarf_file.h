@@ -90,6 +90,9 @@ void pfl_dwarf_free(struct pfl_dwarf *dwarf);
 
 struct pfl_cursor pfl_dwarf_cursor(struct pfl_dwarf *dwarf, enum pfl_dwarf_section section,
                                    uint64_t offset);
+/* Opens compressed sections up to `last` ahead of their cursors. .debug_info takes the longest, so
+ * a second thread does the others meanwhile. */
+void pfl_dwarf_inflate_sections(struct pfl_dwarf *dwarf, enum pfl_dwarf_section last);
 /* Passes over an initial length and what it spans, and gives a cursor over the latter. */
 struct pfl_cursor pfl_dwarf_take_block(struct pfl_cursor *cursor, uint8_t *offset_size);
 
@@ -150,7 +153,9 @@ void pfl_dwarf_index_unit(struct pfl_dwarf_unit *unit);
 /* dwarf_names.c. The linkage name or else the qualified name of a function, or NULL. */
 const char *pfl_dwarf_function_name(struct pfl_dwarf_unit *unit, uint64_t entry_offset);
 
-/* dwarf_lines.c. `file` is a number for pfl_dwarf_file_path(), which gives NULL for a bad one. */
+/* dwarf_lines.c. Reads them once. NULL if the unit has none. */
+struct pfl_dwarf_lines *pfl_dwarf_read_lines(struct pfl_dwarf_unit *unit);
+/* `file` is a number for pfl_dwarf_file_path(), which gives NULL for a bad one. */
 bool pfl_dwarf_find_line(struct pfl_dwarf_unit *unit, uint64_t address, uint32_t *file,
                          uint32_t *line);
 const char *pfl_dwarf_file_path(struct pfl_dwarf_unit *unit, uint32_t file);

@@ -1,4 +1,5 @@
 /* A unit's line program, run once into sorted rows. */
+#include "binary/address_sort.h"
 #include "binary/dwarf_entry.h"
 
 #include <stdlib.h>
@@ -225,7 +226,7 @@ static void run(struct program *program)
     }
 }
 
-static struct pfl_dwarf_lines *lines_of(struct pfl_dwarf_unit *unit)
+struct pfl_dwarf_lines *pfl_dwarf_read_lines(struct pfl_dwarf_unit *unit)
 {
     struct pfl_dwarf *dwarf = unit->dwarf;
     if (unit->has_read_lines || unit->lines_offset == UINT64_MAX)
@@ -257,16 +258,14 @@ static struct pfl_dwarf_lines *lines_of(struct pfl_dwarf_unit *unit)
 bool pfl_dwarf_find_line(struct pfl_dwarf_unit *unit, uint64_t address, uint32_t *file,
                          uint32_t *line)
 {
-    const struct pfl_dwarf_lines *lines = lines_of(unit);
+    const struct pfl_dwarf_lines *lines = pfl_dwarf_read_lines(unit);
     const struct pfl_range *range =
         lines ? pfl_range_index_find(&lines->sequences_by_address, address) : NULL;
     if (!range)
         return false;
     struct sequence sequence = lines->sequences[range->value];
     const struct row *row = lines->rows + sequence.first_row;
-    for (size_t rest = sequence.count; rest > 1; rest -= rest / 2)
-        if (row[rest / 2].address <= address)
-            row += rest / 2;
+    row += pfl_count_up_to(row + 1, sequence.count - 1, sizeof *row, address);
     *file = row->file;
     *line = row->line;
     return true;
@@ -274,7 +273,7 @@ bool pfl_dwarf_find_line(struct pfl_dwarf_unit *unit, uint64_t address, uint32_t
 
 const char *pfl_dwarf_file_path(struct pfl_dwarf_unit *unit, uint32_t file)
 {
-    struct pfl_dwarf_lines *lines = lines_of(unit);
+    struct pfl_dwarf_lines *lines = pfl_dwarf_read_lines(unit);
     if (!lines || file >= lines->file_count)
         return NULL;
     struct path *path = &lines->files[file];

@@ -138,14 +138,6 @@ void pfl_kallsyms_free(struct pfl_kallsyms *kallsyms)
     *kallsyms = (struct pfl_kallsyms){0};
 }
 
-uint64_t pfl_kallsyms_address(const struct pfl_kallsyms *kallsyms, const char *name)
-{
-    for (size_t i = 0; i < kallsyms->kernel.entries.count; i++)
-        if (strcmp(kallsyms->kernel.entries.items[i].name, name) == 0)
-            return kallsyms->kernel.entries.items[i].start;
-    return 0;
-}
-
 const struct pfl_symbols *pfl_kallsyms_module(const struct pfl_kallsyms *kallsyms, const char *tag)
 {
     for (size_t i = 0; i < kallsyms->modules.count; i++)

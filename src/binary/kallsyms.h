@@ -23,9 +23,6 @@ struct pfl_kallsyms {
 bool pfl_kallsyms_parse(struct pfl_kallsyms *kallsyms, char *text, size_t size);
 void pfl_kallsyms_free(struct pfl_kallsyms *kallsyms);
 
-/* The address of one of the kernel's own symbols, or 0. */
-uint64_t pfl_kallsyms_address(const struct pfl_kallsyms *kallsyms, const char *name);
-
 /* The symbols with a tag such as "[ext4]", or NULL. */
 const struct pfl_symbols *pfl_kallsyms_module(const struct pfl_kallsyms *kallsyms, const char *tag);
 

@@ -27,13 +27,7 @@ bool pfl_range_index_build(struct pfl_range_index *index, pfl_range_list *list,
 
 const struct pfl_range *pfl_range_index_find(const struct pfl_range_index *index, uint64_t point)
 {
-    size_t position = 0;
-    for (size_t rest = index->count; rest;) {
-        size_t half = rest / 2;
-        bool is_before = index->ranges[position + half].start <= point;
-        position += is_before ? half + 1 : 0;
-        rest = is_before ? rest - half - 1 : half;
-    }
+    size_t position = pfl_count_up_to(index->ranges, index->count, sizeof *index->ranges, point);
     const struct pfl_range *best = NULL;
     for (size_t steps = 0; position && steps < MOST_OVERLAPS; steps++) {
         const struct pfl_range *range = &index->ranges[position - 1];

@@ -123,7 +123,7 @@ static bool read_source(struct pfl_search *search, const char *path, struct matc
 static bool fit_to_kernel(struct pfl_search *search, const struct pfl_module *kernel,
                           enum source source, const char *path, struct match *match)
 {
-    uint64_t listed_address = pfl_kallsyms_address(match->kallsyms, kernel->symbol);
+    uint64_t listed_address = pfl_symbols_address(&match->kallsyms->kernel, kernel->symbol);
     if (!listed_address)
         return refuse_other_kernel(search, path,
                                    pfl_store_format(search->store, "it lacks %s", kernel->symbol));

@@ -3,14 +3,6 @@
 
 #include "binary/build_id.h"
 
-static uint64_t address_of(const struct pfl_symbols *symbols, const char *name)
-{
-    for (size_t i = 0; i < symbols->entries.count; i++)
-        if (strcmp(symbols->entries.items[i].name, name) == 0)
-            return symbols->entries.items[i].start;
-    return 0;
-}
-
 static bool refuse_other_kernel(struct pfl_search *search, const char *evidence)
 {
     return pfl_search_refuse(search, PFL_BINARY_MISMATCH,
@@ -33,7 +25,7 @@ bool pfl_search_vmlinux(struct pfl_search *search)
     if (kernel->build_id.size && !pfl_build_id_matches(&kernel->build_id, file->build_id))
         return refuse_other_kernel(search, "its build id differs");
 
-    uint64_t linked_address = address_of(&file->symbols, kernel->symbol);
+    uint64_t linked_address = pfl_symbols_address(&file->symbols, kernel->symbol);
     if (!linked_address)
         return pfl_search_refuse(search, PFL_BINARY_MISSING,
                                  "%s lacks the symbol %s: supply a vmlinux that is not stripped",

@@ -1,35 +1,26 @@
 #include "binary/section.h"
 
+#include "base/memory.h"
+
 #include <libdeflate.h>
 #include <stdlib.h>
-#include <sys/mman.h>
 #include <zstd.h>
 
 enum {
     BLOCK_SIZE = 4 << 10,
-    HUGE_PAGE_SIZE = 2 << 20,
     LONGEST_STRING = 1 << 20,
     COMPRESSED_BY_ZSTD = 2, /* ELFCOMPRESS_ZSTD, which older headers lack */
 };
-
-/* Memory that is never touched costs nothing, unless it shares a huge page with some that is. */
-static uint8_t *allocate_sparse(uint64_t size)
-{
-    if (size < HUGE_PAGE_SIZE)
-        return malloc((size_t)size + 1);
-    void *bytes;
-    if (size > SIZE_MAX / 2 || posix_memalign(&bytes, HUGE_PAGE_SIZE, (size_t)size) != 0)
-        return NULL;
-    madvise(bytes, (size_t)size, MADV_NOHUGEPAGE);
-    return bytes;
-}
 
 static int open_plain(struct pfl_section *section, const struct pfl_elf_file *file,
                       const struct pfl_elf_section *place)
 {
     if (place->offset > file->size || place->size > file->size - place->offset)
         return PFL_MALFORMED;
-    *section = (struct pfl_section){file, place->offset, place->size, allocate_sparse(place->size),
+    if (place->size >= SIZE_MAX)
+        return PFL_NO_MEMORY;
+    *section = (struct pfl_section){file, place->offset, place->size,
+                                    pfl_allocate_sparse((size_t)place->size + 1),
                                     calloc((size_t)(place->size / BLOCK_SIZE + 1), sizeof(bool))};
     return section->bytes && section->has_block ? 0 : PFL_NO_MEMORY;
 }
@@ -74,8 +65,9 @@ static int decompress(struct pfl_section *section, struct pfl_section *packed, b
     if (method != ELFCOMPRESS_ZLIB && method != COMPRESSED_BY_ZSTD)
         return PFL_UNSUPPORTED;
 
-    *section = (struct pfl_section){packed->file, .size = size,
-                                    size < SIZE_MAX ? malloc((size_t)size + 1) : NULL};
+    *section =
+        (struct pfl_section){packed->file, .size = size,
+                             size < SIZE_MAX ? pfl_reallocate_dense(NULL, (size_t)size + 1) : NULL};
     if (!section->bytes)
         return PFL_NO_MEMORY;
     const uint8_t *input = packed->bytes + cursor.at;
@@ -92,7 +84,7 @@ int pfl_section_open(struct pfl_section *section, const struct pfl_elf_file *fil
     if (!place)
         return 0;
     int status;
-    if (place->is_compressed || pfl_starts_with(place->name, ".zdebug")) {
+    if (pfl_section_is_compressed(place)) {
         struct pfl_section packed = {0};
         status = open_plain(&packed, file, place);
         if (status == 0)
@@ -124,6 +116,7 @@ const uint8_t *pfl_section_load(struct pfl_section *section, uint64_t offset, ui
         if (next == first)
             continue;
         uint64_t from = first * BLOCK_SIZE, to = PFL_MIN(next * BLOCK_SIZE, section->size);
+        pfl_expect_filling(section->bytes + from, (size_t)(to - from));
         if (!pfl_elf_file_copy(section->file, section->bytes + from, section->file_offset + from,
                                (size_t)(to - from)))
             return NULL;

@@ -19,6 +19,11 @@ struct pfl_section {
     bool *has_block; /* NULL if all bytes are there */
 };
 
+static inline bool pfl_section_is_compressed(const struct pfl_elf_section *place)
+{
+    return place->is_compressed || pfl_starts_with(place->name, ".zdebug");
+}
+
 /* `place` may be NULL. Fails with PFL_MALFORMED, PFL_UNSUPPORTED for an unknown compression,
  * PFL_LIMIT for too great an expansion, or PFL_NO_MEMORY, and leaves the section empty then. */
 int pfl_section_open(struct pfl_section *section, const struct pfl_elf_file *file,

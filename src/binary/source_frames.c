@@ -59,18 +59,20 @@ void pfl_find_source_frames(struct pfl_dwarf *dwarf, uint64_t address, const cha
 
 void pfl_prepare_source_frames(struct pfl_dwarf *dwarf, enum pfl_detail detail)
 {
+    bool has_lines = detail >= PFL_DETAIL_LINES;
+    pfl_dwarf_inflate_sections(dwarf, has_lines ? PFL_DEBUG_LINE_STR : PFL_DEBUG_RNGLISTS);
     pfl_dwarf_read_aranges(dwarf);
-    enum pfl_dwarf_section last =
-        detail >= PFL_DETAIL_LINES ? PFL_DEBUG_LINE_STR : PFL_DEBUG_RNGLISTS;
-    for (enum pfl_dwarf_section section = PFL_DEBUG_INFO; section <= last; section++)
-        pfl_dwarf_cursor(dwarf, section, 0);
-
     if (dwarf->units.count > MOST_UNITS_AHEAD ||
         dwarf->sections[PFL_DEBUG_INFO].size > MOST_BYTES_AHEAD)
         return;
-    struct pfl_section *strings = &dwarf->sections[PFL_DEBUG_STR];
-    pfl_section_load(strings, 0, PFL_MIN(strings->size, MOST_BYTES_AHEAD));
-    for (size_t i = 0; i < dwarf->units.count; i++)
-        if (pfl_dwarf_read_root(&dwarf->units.items[i]))
-            pfl_dwarf_index_unit(&dwarf->units.items[i]);
+    struct pfl_cursor strings = pfl_dwarf_cursor(dwarf, PFL_DEBUG_STR, 0);
+    pfl_cursor_load(&strings, PFL_MIN(strings.end, MOST_BYTES_AHEAD));
+    for (size_t i = 0; i < dwarf->units.count; i++) {
+        struct pfl_dwarf_unit *unit = &dwarf->units.items[i];
+        if (!pfl_dwarf_read_root(unit))
+            continue;
+        pfl_dwarf_index_unit(unit);
+        if (has_lines)
+            pfl_dwarf_read_lines(unit);
+    }
 }

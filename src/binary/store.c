@@ -15,6 +15,10 @@
 #include <sys/vfs.h>
 #include <unistd.h>
 
+enum {
+    USUAL_KALLSYMS_SIZE = 16 << 20,
+};
+
 struct stored_elf_file {
     struct file_key {
         uint64_t device, inode, generation;
@@ -157,6 +161,8 @@ const struct pfl_kallsyms *pfl_store_kallsyms(struct pfl_store *store, const cha
     struct pfl_stored_kallsyms *stored = pfl_store_allocate(store, sizeof *stored);
     if (!stored || !(stored->path = pfl_arena_string(&store->arena, path)))
         return fail_for_memory(store, why);
+    /* /proc/kallsyms does not tell its size. A failure shows when the buffer is used. */
+    pfl_buffer_reserve(&stored->text, USUAL_KALLSYMS_SIZE);
     bool is_users = store->users_kallsyms && strcmp(path, store->users_kallsyms) == 0;
     int status = is_users ? pfl_read_file_or_pipe(path, &stored->text, why)
                           : pfl_read_regular_file(path, &stored->text, why);

@@ -143,18 +143,20 @@ static const struct pfl_symbol_entry *best_alias(const struct pfl_symbols *symbo
 const struct pfl_symbol_entry *pfl_symbols_find(const struct pfl_symbols *symbols, uint64_t address)
 {
     const struct pfl_symbol_entry *entries = symbols->entries.items;
-    size_t low = 0, high = symbols->entries.count;
-    while (low < high) {
-        size_t middle = low + (high - low) / 2;
-        if (entries[middle].start <= address)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    for (size_t position = low; position; position = entries[position - 1].enclosing) {
+    for (size_t position =
+             pfl_count_up_to(entries, symbols->entries.count, sizeof *entries, address);
+         position; position = entries[position - 1].enclosing) {
         const struct pfl_symbol_entry *best = best_alias(symbols, position - 1, address);
         if (best)
             return best;
     }
     return NULL;
+}
+
+uint64_t pfl_symbols_address(const struct pfl_symbols *symbols, const char *name)
+{
+    for (size_t i = 0; i < symbols->entries.count; i++)
+        if (strcmp(symbols->entries.items[i].name, name) == 0)
+            return symbols->entries.items[i].start;
+    return 0;
 }

@@ -47,6 +47,9 @@ void pfl_symbols_free(struct pfl_symbols *symbols);
 const struct pfl_symbol_entry *pfl_symbols_find(const struct pfl_symbols *symbols,
                                                 uint64_t address);
 
+/* The lowest address that bears the name, or 0. */
+uint64_t pfl_symbols_address(const struct pfl_symbols *symbols, const char *name);
+
 /* The version of one of the table's names, or NULL. */
 const char *pfl_symbols_version(const struct pfl_symbols *symbols, const char *name);
 

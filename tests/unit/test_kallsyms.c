@@ -210,10 +210,11 @@ static void the_running_kernel_serves_only_its_own_recordings(void **state)
     struct scene *scene = *state;
     struct pfl_store store = {0};
     const struct pfl_kallsyms *running = pfl_store_kallsyms(&store, "/proc/kallsyms", NULL);
-    struct pfl_module kernel = kernel_at(running ? pfl_kallsyms_address(running, "_stext") : 0);
+    struct pfl_module kernel =
+        kernel_at(running ? pfl_symbols_address(&running->kernel, "_stext") : 0);
     kernel.symbol = "_stext";
     kernel.size = running ? running->etext - kernel.start : 0;
-    uint64_t schedule = running ? pfl_kallsyms_address(running, "schedule") : 0;
+    uint64_t schedule = running ? pfl_symbols_address(&running->kernel, "schedule") : 0;
     struct pfl_build_id id =
         pfl_build_id_cut(pfl_store_noted_build_id(&store, "/sys/kernel/notes"));
     pfl_store_free(&store);
