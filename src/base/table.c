@@ -1,5 +1,6 @@
 #include "base/table.h"
 
+#include "base/memory.h"
 #include "base/vector.h"
 
 #include <stdlib.h>
@@ -31,9 +32,12 @@ bool pfl_table_start(struct pfl_table *table)
 static bool double_slots(struct pfl_table *table)
 {
     size_t old_count = table->slot_mask + 1, count = 2 * old_count;
-    struct pfl_table_slot *slots = calloc(count, sizeof *slots);
+    struct pfl_table_slot *slots = count <= SIZE_MAX / sizeof *slots
+                                       ? pfl_reallocate_dense(NULL, count * sizeof *slots)
+                                       : NULL;
     if (!slots)
         return false;
+    memset(slots, 0, count * sizeof *slots);
     for (size_t i = 0; i < old_count; i++) {
         if (table->slots[i].position)
             place(slots, count - 1, table->slots[i]);
@@ -44,20 +48,27 @@ static bool double_slots(struct pfl_table *table)
     return true;
 }
 
+void *pfl_table_append(struct pfl_table *table, size_t entry_size)
+{
+    if (table->count >= INT32_MAX ||
+        (table->count == table->capacity &&
+         !pfl_vector_grow(&table->entries, &table->capacity, table->count + 1, entry_size)))
+        return NULL;
+    return memset((char *)table->entries + table->count++ * entry_size, 0, entry_size);
+}
+
 void *pfl_table_add(struct pfl_table *table, size_t entry_size, uint32_t hash)
 {
-    if (table->count >= INT32_MAX)
-        return NULL;
     /* At most half full, which keeps linear probes short. */
-    if (table->count >= table->slot_mask / 2 && !double_slots(table))
+    if (table->used_slots >= table->slot_mask / 2 && !double_slots(table))
         return NULL;
-    if (table->count == table->capacity &&
-        !pfl_vector_grow(&table->entries, &table->capacity, table->count + 1, entry_size))
-        return NULL;
-
-    void *entry = (char *)table->entries + table->count++ * entry_size;
-    place(table->slots, table->slot_mask, (struct pfl_table_slot){hash, (uint32_t)table->count});
-    return memset(entry, 0, entry_size);
+    void *entry = pfl_table_append(table, entry_size);
+    if (entry) {
+        place(table->slots, table->slot_mask,
+              (struct pfl_table_slot){hash, (uint32_t)table->count});
+        table->used_slots++;
+    }
+    return entry;
 }
 
 void pfl_table_free(struct pfl_table *table)

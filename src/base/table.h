@@ -27,7 +27,7 @@ struct pfl_table {
     void *entries;
     size_t count, capacity;
     struct pfl_table_slot *slots;
-    size_t slot_mask;
+    size_t slot_mask, used_slots;
     uint64_t seed; /* set with the first slots */
 };
 
@@ -43,6 +43,11 @@ typedef bool pfl_table_matches(const void *entry, const void *key, size_t key_si
  * that the caller picks by something cheap, such as the key's low bits. */
 #define PFL_TABLE_RECALL(table, type, key_pointer, hint) \
     ((type *)pfl_table_recall(table, sizeof(type), PFL_TABLE_KEY(type, key_pointer), hint))
+/* PFL_TABLE_GET for a table that is a tree, and is asked in no other way. The key holds `parent`,
+ * the index of an entry or UINT32_MAX. A child that comes right after its parent is found there and
+ * needs no slot, so a long new branch costs no cache misses. */
+#define PFL_TABLE_CHILD(table, type, key_pointer, parent) \
+    ((type *)pfl_table_child(table, sizeof(type), PFL_TABLE_KEY(type, key_pointer), parent))
 #define PFL_TABLE_AT(table, type, index) ((type *)(table)->entries + (index))
 #define PFL_TABLE_INDEX(table, type, entry) ((uint32_t)((entry)-PFL_TABLE_AT(table, type, 0)))
 
@@ -54,6 +59,8 @@ typedef bool pfl_table_matches(const void *entry, const void *key, size_t key_si
 bool pfl_table_start(struct pfl_table *table);
 /* Appends a zeroed entry to a table that has been started, or returns NULL when memory runs out. */
 void *pfl_table_add(struct pfl_table *table, size_t entry_size, uint32_t hash);
+/* The same, but without a slot. */
+void *pfl_table_append(struct pfl_table *table, size_t entry_size);
 void pfl_table_free(struct pfl_table *table);
 
 PFL_INLINE bool pfl_table_be_started(struct pfl_table *table)
@@ -138,6 +145,18 @@ PFL_INLINE void *pfl_table_get(struct pfl_table *table, size_t entry_size, const
     if (PFL_LIKELY(entry))
         return entry;
     entry = pfl_table_add(table, entry_size, hash);
+    return entry ? memcpy(entry, key, key_size) : NULL;
+}
+
+PFL_INLINE void *pfl_table_child(struct pfl_table *table, size_t entry_size, const void *key,
+                                 size_t key_size, uint32_t parent)
+{
+    size_t next = (uint32_t)(parent + 1);
+    if (next < table->count && !memcmp((char *)table->entries + next * entry_size, key, key_size))
+        return (char *)table->entries + next * entry_size;
+    if (next != table->count)
+        return pfl_table_get(table, entry_size, key, key_size);
+    void *entry = pfl_table_append(table, entry_size);
     return entry ? memcpy(entry, key, key_size) : NULL;
 }
 

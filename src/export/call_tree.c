@@ -5,8 +5,14 @@
 
 #include <stdlib.h>
 
-/* A stack of the profile under one thread's name. */
-struct visit {
+/* Where a stack of the profile leads, under one thread's name. */
+struct pfl_visit {
+    uint32_t root;
+    uint32_t node; /* 0 until it is known */
+};
+
+/* Most stacks occur under one name only. This is for the others. */
+struct later_visit {
     struct visit_key {
         uint32_t stack, root;
     } key;
@@ -39,7 +45,7 @@ static uint32_t node_of(struct pfl_call_tree *tree, uint32_t parent, uint32_t la
 {
     struct node_key key = {parent, label};
     size_t known = tree->nodes.count;
-    struct pfl_node *node = PFL_TABLE_GET(&tree->nodes, struct pfl_node, &key);
+    struct pfl_node *node = PFL_TABLE_CHILD(&tree->nodes, struct pfl_node, &key, parent);
     tree->out_of_memory |= !node;
     if (node && tree->nodes.count > known)
         node->frame = frame;
@@ -63,8 +69,9 @@ void pfl_call_tree_init(struct pfl_call_tree *tree, const struct pfl_profile *pr
         .profile = profile,
         .function_labels = calloc(profile->functions.count + 1, sizeof(uint32_t)),
         .thread_roots = calloc(profile->threads.count + 1, sizeof(uint32_t)),
+        .first_visits = calloc(profile->stacks.count + 1, sizeof(struct pfl_visit)),
     };
-    tree->out_of_memory = !tree->function_labels || !tree->thread_roots;
+    tree->out_of_memory = !tree->function_labels || !tree->thread_roots || !tree->first_visits;
     node_of(tree, PFL_NO_INDEX, label_of(tree, "all"), PFL_NO_INDEX);
 }
 
@@ -72,38 +79,48 @@ void pfl_call_tree_deinit(struct pfl_call_tree *tree)
 {
     free(tree->function_labels);
     free(tree->thread_roots);
+    free(tree->first_visits);
     free(tree->path.items);
     pfl_pool_free(&tree->labels);
     pfl_table_free(&tree->nodes);
-    pfl_table_free(&tree->visits);
+    pfl_table_free(&tree->later_visits);
     pfl_buffer_close(&tree->raw, NULL);
     pfl_buffer_close(&tree->text, NULL);
+}
+
+/* Where the node is noted, until the next call. NULL if memory runs out. */
+static uint32_t *visit(struct pfl_call_tree *tree, uint32_t stack, uint32_t root)
+{
+    struct pfl_visit *first = &tree->first_visits[stack];
+    if (!first->node || first->root == root) {
+        first->root = root;
+        return &first->node;
+    }
+    struct visit_key key = {stack, root};
+    struct later_visit *later = PFL_TABLE_GET(&tree->later_visits, struct later_visit, &key);
+    return later ? &later->node : NULL;
 }
 
 /* Climbs only as far as a stack that was met before. */
 uint32_t pfl_call_tree_add(struct pfl_call_tree *tree, const struct pfl_profile_row *row)
 {
     const struct pfl_profile *profile = tree->profile;
-    struct visit_key key = {row->stack, root_of(tree, row->thread)};
-    uint32_t node = key.root;
+    uint32_t root = root_of(tree, row->thread), node = root;
     tree->path.count = 0;
-    for (; key.stack != PFL_NO_INDEX; key.stack = pfl_stack_at(profile, key.stack)->caller) {
-        size_t known = tree->visits.count;
-        struct visit *visit = PFL_TABLE_GET(&tree->visits, struct visit, &key);
-        if (visit && tree->visits.count == known) {
-            node = visit->node;
+    for (uint32_t stack = row->stack; stack != PFL_NO_INDEX;
+         stack = pfl_stack_at(profile, stack)->caller) {
+        const uint32_t *noted = visit(tree, stack, root);
+        if (noted && *noted) {
+            node = *noted;
             break;
         }
-        if (!visit || !PFL_VECTOR_PUSH(&tree->path, (uint32_t)known)) {
-            tree->out_of_memory = true;
-            return 0;
-        }
+        tree->out_of_memory |= !noted || !PFL_VECTOR_PUSH(&tree->path, stack);
     }
-    for (size_t i = tree->path.count; i-- > 0;) {
-        struct visit *visit = PFL_TABLE_AT(&tree->visits, struct visit, tree->path.items[i]);
-        uint32_t frame = pfl_stack_at(profile, visit->key.stack)->frame;
+    while (tree->path.count && !tree->out_of_memory) {
+        uint32_t stack = tree->path.items[--tree->path.count];
+        uint32_t frame = pfl_stack_at(profile, stack)->frame;
         uint32_t label = function_label(tree, pfl_frame_at(profile, frame)->function);
-        node = visit->node = node_of(tree, node, label, frame);
+        *visit(tree, stack, root) = node = node_of(tree, node, label, frame);
     }
     return node;
 }

@@ -19,7 +19,8 @@ struct pfl_call_tree {
     const struct pfl_profile *profile;
     struct pfl_pool labels;                   /* harmless text without a `;` */
     uint32_t *function_labels, *thread_roots; /* each + 1, or 0 until it is needed */
-    struct pfl_table nodes, visits;
+    struct pfl_visit *first_visits;           /* by stack */
+    struct pfl_table nodes, later_visits;
     PFL_VECTOR(uint32_t) path;
     struct pfl_buffer raw, text;
     bool out_of_memory; /* it sticks, and then only pfl_call_tree_deinit() may be called */

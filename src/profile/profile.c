@@ -109,7 +109,10 @@ uint32_t pfl_profile_add_frame(struct pfl_profile *profile, const struct pfl_pro
 uint32_t pfl_profile_add_stack(struct pfl_profile *profile, uint32_t caller, uint32_t frame)
 {
     struct pfl_profile_stack stack = {caller, frame};
-    return ADD(profile, stacks, &stack, frame);
+    const struct pfl_profile_stack *entry =
+        pfl_table_child(&profile->stacks, sizeof stack, &stack, sizeof stack, caller);
+    profile->out_of_memory |= !entry;
+    return entry ? PFL_TABLE_INDEX(&profile->stacks, const struct pfl_profile_stack, entry) : 0;
 }
 
 uint32_t pfl_profile_add_thread(struct pfl_profile *profile,

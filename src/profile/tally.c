@@ -38,7 +38,8 @@ static bool note_module(struct pfl_tally *tally, struct pfl_sampler *sampler,
 
 static uint32_t add_call(struct pfl_tally *tally, struct tally_call call)
 {
-    const struct tally_stack *stack = PFL_TABLE_GET(&tally->stacks, struct tally_stack, &call);
+    const struct tally_stack *stack =
+        PFL_TABLE_CHILD(&tally->stacks, struct tally_stack, &call, call.caller);
     return stack ? PFL_TABLE_INDEX(&tally->stacks, const struct tally_stack, stack) : FAILED;
 }
 

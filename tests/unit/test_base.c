@@ -25,6 +25,29 @@ static void table_keeps_entries_in_order_of_arrival(void **state)
     pfl_table_free(&table);
 }
 
+static void tree_finds_children_wherever_they_lie(void **state)
+{
+    (void)state;
+    struct node {
+        struct edge {
+            uint32_t parent, label;
+        } key;
+    };
+    struct pfl_table tree = {0}, plain = {0};
+    uint32_t at = UINT32_MAX;
+    for (uint32_t step = 0; step < 50000; step++) {
+        uint32_t choice = pfl_hash(&step, sizeof step);
+        struct edge edge = {choice % 16 ? at : UINT32_MAX, choice / 16 % 3};
+        struct node *node = PFL_TABLE_CHILD(&tree, struct node, &edge, edge.parent);
+        struct node *expected = PFL_TABLE_GET(&plain, struct node, &edge);
+        at = PFL_TABLE_INDEX(&tree, struct node, node);
+        assert_int_equal(at, PFL_TABLE_INDEX(&plain, struct node, expected));
+    }
+    assert_in_range(tree.used_slots, 1, tree.count / 4);
+    pfl_table_free(&tree);
+    pfl_table_free(&plain);
+}
+
 static size_t longest_run_of_slots(const struct pfl_table *table)
 {
     size_t longest = 0;
@@ -125,6 +148,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(table_keeps_entries_in_order_of_arrival),
+        cmocka_unit_test(tree_finds_children_wherever_they_lie),
         cmocka_unit_test(keys_that_are_made_to_collide_do_not),
         cmocka_unit_test(pool_gives_equal_bytes_one_id),
         cmocka_unit_test(buffer_writes_numbers_as_printf_does),
