@@ -143,7 +143,8 @@ static int compare_inputs(struct diff *diff, struct pfl_comparison **comparison)
 
 static int run(int argc, char **argv)
 {
-    struct diff diff = {.analysis = ANALYSIS_INITIALIZER(.detail = PFL_WITH_SAMPLES),
+    struct diff diff = {.analysis =
+                            ANALYSIS_INITIALIZER(.detail = PFL_WITH_SAMPLES | PFL_MERGING_UNNAMED),
                         .comparison.size = sizeof diff.comparison,
                         .table.size = sizeof diff.table};
     struct analysis *analysis = &diff.analysis;

@@ -34,6 +34,7 @@ static int draw(struct analysis *analysis, struct pfl_flame_options *flame_optio
     if (!is_named)
         analysis->output.path = is_page ? "flame.html" : "flame.svg";
     analysis->profile.one_event = !is_page;
+    analysis->profile.detail |= PFL_MERGING_UNNAMED;
     if (is_page)
         analysis->profile.detail |= PFL_WITH_LINES;
     /* The clocks of several recordings have nothing to do with one another. */

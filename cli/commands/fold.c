@@ -36,7 +36,8 @@ static int write_folded(const struct output *output, const struct pfl_profile *p
 
 static int run(int argc, char **argv)
 {
-    struct analysis analysis = ANALYSIS_INITIALIZER(.detail = PFL_WITH_STACKS, .one_event = true);
+    struct analysis analysis =
+        ANALYSIS_INITIALIZER(.detail = PFL_WITH_STACKS | PFL_MERGING_UNNAMED, .one_event = true);
     enum pfl_measure measure = PFL_BY_PERIOD;
     parse_arguments(argc, argv, 0,
                     (struct option_group[]){{&options, &measure},

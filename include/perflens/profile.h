@@ -106,6 +106,9 @@ enum pfl_profile_detail {
     PFL_WITH_SAMPLES = 1 << 5,   /* each sample, so that memory grows with the recording */
     PFL_WITH_TRACES = 1 << 6,    /* needs PFL_WITH_SAMPLES */
     PFL_WITH_LIFETIMES = 1 << 7,
+    /* This one saves time and memory: a frame without a name has offset 0. Broken frame pointers
+     * give a new address in nearly every sample. */
+    PFL_MERGING_UNNAMED = 1 << 8,
 };
 
 /* A view has one event, which bears its name and is in nanoseconds. A wait is one sample, under the

@@ -106,7 +106,7 @@ static bool name_in_module(struct pfl_namer *namer, const struct pfl_module *mod
     place->naming = pfl_naming_of(pfl_binary_status(binary), source->name);
     frame.symbol = pfl_profile_add_function(profile, module_name, source->name);
     unsigned detail = profile->options.detail;
-    if (source->name && !(detail & PFL_WITH_ADDRESSES))
+    if (source->name ? !(detail & PFL_WITH_ADDRESSES) : detail & PFL_MERGING_UNNAMED)
         frame.offset = 0;
 
     /* Without its inlined calls, a function has the line of the innermost. */
@@ -128,7 +128,8 @@ static bool name_in_module(struct pfl_namer *namer, const struct pfl_module *mod
 static bool name_outside_modules(struct pfl_namer *namer, struct pfl_place *place)
 {
     uint32_t function = pfl_profile_add_function(namer->profile, NULL, NULL);
-    struct pfl_profile_frame frame = {.offset = place->key.offset,
+    bool is_merged = namer->profile->options.detail & PFL_MERGING_UNNAMED;
+    struct pfl_profile_frame frame = {.offset = is_merged ? 0 : place->key.offset,
                                       .module = PFL_NO_INDEX,
                                       .function = function,
                                       .symbol = function};

@@ -57,8 +57,10 @@ PFL_INLINE struct tally_call call_of(const struct pfl_frame *frame, uint32_t cal
 static uint32_t add_frame(struct pfl_tally *tally, struct pfl_sampler *sampler,
                           const struct pfl_frame *frame, uint32_t caller)
 {
-    return note_module(tally, sampler, frame->module) ? add_call(tally, call_of(frame, caller))
-                                                      : FAILED;
+    struct tally_call call = call_of(frame, caller);
+    if (!frame->module && tally->detail & PFL_MERGING_UNNAMED)
+        call.offset = 0;
+    return note_module(tally, sampler, frame->module) ? add_call(tally, call) : FAILED;
 }
 
 /* All of the stack but its innermost frame. */
