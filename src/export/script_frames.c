@@ -17,8 +17,14 @@ struct description {
     const struct pfl_frame *frame;
     unsigned style;
     const struct pfl_binary *binary; /* NULL without a module, or if no name is shown */
-    uint64_t offset;                 /* the frame's, or for an unwound one that of its call */
+    uint64_t offset;                 /* as it is shown */
 };
+
+/* An unwound frame shows the offset of its call. */
+static uint64_t shown_offset(const struct pfl_frame *frame, unsigned style)
+{
+    return frame->offset - (style & STYLE_UNWOUND && frame->is_return_address);
+}
 
 /* An address that the history gives to the kernel only for want of a better owner. */
 static bool is_stray(const struct pfl_resolver *resolver, const struct pfl_frame *frame)
@@ -119,6 +125,12 @@ static void add_source_line(const struct description *description,
     }
 }
 
+static void add_address(struct pfl_buffer *text, uint64_t offset)
+{
+    pfl_buffer_char(text, '\t');
+    pfl_script_hex(text, offset, ADDRESS_WIDTH);
+}
+
 static void add_source_frame(const struct description *description,
                              const struct pfl_source_frame *source)
 {
@@ -129,10 +141,8 @@ static void add_source_frame(const struct description *description,
     if (module && !source->name && is_stray(resolver, description->frame))
         module = NULL;
 
-    if (style & STYLE_IN_STACK) {
-        pfl_buffer_char(text, '\t');
-        pfl_script_hex(text, description->offset, ADDRESS_WIDTH);
-    }
+    if (style & STYLE_IN_STACK)
+        add_address(text, description->offset);
     if (style & FIELD_SYM)
         add_symbol(description, source);
     if (style & FIELD_DSO && !source->is_inlined) {
@@ -165,8 +175,7 @@ static const struct pfl_binary *binary_of(struct pfl_script *script,
 static enum pfl_naming describe(struct pfl_script *script, const struct pfl_frame *frame,
                                 unsigned style)
 {
-    struct description description = {script, frame, style, NULL, frame->offset};
-    description.offset -= style & STYLE_UNWOUND && frame->is_return_address;
+    struct description description = {script, frame, style, NULL, shown_offset(frame, style)};
     enum pfl_detail detail = style & FIELD_SRCLINE   ? PFL_DETAIL_LINES
                              : style & STYLE_INLINES ? PFL_DETAIL_INLINES
                                                      : PFL_DETAIL_FUNCTION;
@@ -197,16 +206,19 @@ static enum pfl_naming describe(struct pfl_script *script, const struct pfl_fram
                               : PFL_UNNAMED_NO_MAPPING;
 }
 
+/* These are mostly garbage that never comes again, so they share all but their address. */
 static PFL_NOINLINE enum pfl_naming add_unmapped(struct pfl_script *script,
                                                  const struct pfl_frame *frame, unsigned style)
 {
-    /* These are mostly garbage that never comes again. */
-    enum pfl_naming naming = describe(script, frame, style);
-    if (pfl_buffer_check(&script->scratch, NULL) < 0)
-        pfl_script_run_out_of_memory(script);
-    pfl_buffer_add(&script->out, script->scratch.bytes, script->scratch.size);
-    script->scratch.size = 0;
-    return naming;
+    struct text_key key = {.owner = UINT32_MAX, .style = style};
+    const struct known_text *text = pfl_script_recall(script, &key);
+    if (!text)
+        text = pfl_script_keep(script, &key, describe(script, frame, style));
+    size_t own_size = style & STYLE_IN_STACK ? PFL_MIN(text->size, 1 + ADDRESS_WIDTH) : 0;
+    if (own_size)
+        add_address(&script->out, shown_offset(frame, style));
+    pfl_buffer_add(&script->out, text->bytes + own_size, text->size - own_size);
+    return text->naming;
 }
 
 PFL_INLINE enum pfl_naming add_frame(struct pfl_script *script, const struct pfl_frame *frame,

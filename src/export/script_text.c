@@ -16,7 +16,7 @@ enum {
 const struct known_text *pfl_script_keep_part(struct pfl_script *script, const struct text_key *key,
                                               size_t start, enum pfl_naming naming)
 {
-    static const struct known_text empty = {0};
+    static const struct known_text empty = {.bytes = ""};
     if (script->text_bytes.total_size > MOST_KEPT_BYTES || script->texts.count == MOST_KEPT_TEXTS) {
         pfl_table_free(&script->texts);
         pfl_arena_free(&script->text_bytes);

@@ -145,6 +145,36 @@ static void samples_with_equal_data_share_a_trace_that_outlives_the_reader(void 
     pfl_profile_close(profile);
 }
 
+static size_t count_frames_of_stray_chains(unsigned detail)
+{
+    struct spelled pipe = {0};
+    spell(&pipe, "x50455246494c4532 q16");
+    spell_record(&pipe, PFL_RECORD_HEADER_ATTR, 0, "w1 w64 q0 q1 q%d z32 q1",
+                 PFL_SAMPLE_IP | PFL_SAMPLE_CALLCHAIN);
+    for (int address = 100; address < 200; address += 20)
+        spell_record(&pipe, PFL_RECORD_SAMPLE, PFL_CPUMODE_USER, "q%d q2 q%d q%d", address, address,
+                     address + 10);
+    struct pfl_profile_options options = {.size = sizeof options, .detail = detail};
+    struct pfl_profile *profile = pfl_profile_open(&options, NULL);
+    struct pfl_reader *reader = pfl_reader_open_memory(pipe.out.bytes, pipe.out.size, NULL, NULL);
+    assert_int_equal(pfl_profile_add(profile, reader, NULL, NULL), 0);
+    assert_int_equal(pfl_profile_quality(profile)->frames[PFL_UNNAMED_NO_MAPPING], 10);
+    size_t count = 0;
+    while (pfl_profile_frame(profile, count))
+        count++;
+    pfl_profile_close(profile);
+    pfl_reader_close(reader);
+    free(pipe.out.bytes);
+    return count;
+}
+
+static void unnamed_frames_are_merged_only_on_request(void **state)
+{
+    (void)state;
+    assert_int_equal(count_frames_of_stray_chains(PFL_WITH_STACKS), 10);
+    assert_int_equal(count_frames_of_stray_chains(PFL_WITH_STACKS | PFL_MERGING_UNNAMED), 1);
+}
+
 int main(void)
 {
 #define WITH_READER(test) cmocka_unit_test_setup_teardown(test, open_reader, close_reader)
@@ -152,6 +182,7 @@ int main(void)
         WITH_READER(a_summary_counts_samples_and_records),
         WITH_READER(a_sampler_gives_frames_names_and_inlined_calls),
         WITH_READER(a_profiles_tables_lead_from_each_sample_to_its_root),
+        cmocka_unit_test(unnamed_frames_are_merged_only_on_request),
         cmocka_unit_test(samples_with_equal_data_share_a_trace_that_outlives_the_reader),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
