@@ -59,7 +59,8 @@ struct pfl_monitor_options {
 
     /* Bytes for each CPU, rounded up to a power of two pages. By default up to 4 MiB, and as much
      * as the locked-memory limit allows to each of `expected_groups` (by default 4). Up to 64 MiB
-     * for the default group, if its first registration copies the stack at each occurrence. */
+     * for the default group, if its first registration copies the stack at each occurrence; the
+     * drain thread then also raises its priority, if it may. */
     size_t ring_size;
     size_t expected_groups;
     /* For records that have left the rings and wait for their turn; by default 64 MiB. Twice the

@@ -162,6 +162,7 @@ struct consumer {
 struct pfl_monitor {
     struct consumer consumer;
     atomic_uint attention;
+    atomic_bool needs_priority; /* for the drain thread to take, as rings will be flooded */
 
     /* These change only in pfl_monitor_open() and pfl_monitor_close(). */
     struct pfl_monitor_options options; /* with the defaults filled in, but for ring_size */

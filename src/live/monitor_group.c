@@ -203,6 +203,8 @@ struct group *pfl_group_open(struct pfl_monitor *monitor, pfl_handle handle,
         free_group(&group->last_parcel.block);
         return NULL;
     }
+    if (kind == FLOODED_RINGS)
+        monitor->needs_priority = true;
     pthread_mutex_lock(&monitor->lock);
     LIST_INSERT_HEAD(&monitor->groups, group, link);
     pthread_mutex_unlock(&monitor->lock);

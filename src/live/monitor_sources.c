@@ -2,7 +2,9 @@
 #include "live/monitor.h"
 
 #include <sys/epoll.h>
+#include <sys/resource.h>
 #include <sys/wait.h>
+#include <unistd.h>
 
 static bool has_command_ended(const struct pfl_command *command)
 {
@@ -47,6 +49,10 @@ void *pfl_monitor_drain_thread(void *argument)
     struct pfl_monitor *monitor = argument;
     struct pollfd fds[] = {{monitor->quit_fd, POLLIN, 0}, {monitor->sources_fd, POLLIN, 0}};
     while (!fds[0].revents) {
+        /* On a busy machine, no ring outlasts a fair wait for a CPU. Without privilege, this fails.
+         */
+        if (atomic_exchange(&monitor->needs_priority, false))
+            setpriority(PRIO_PROCESS, (id_t)gettid(), PRIO_MIN);
         pfl_monitor_check_sources(monitor);
         int64_t timeout = pfl_monitor_tend(monitor, false) - pfl_monitor_now(monitor);
         pthread_mutex_lock(&monitor->lock);

@@ -254,6 +254,13 @@ def test_off_cpu(path):
     assert 299e6 <= weight_under(stacks, "main", "rest") < elapsed - 149e6
 
 
+def test_only_the_thread_that_drains_a_flood_goes_first(path):
+    if run("nice", "-n", -40, "nice", status=None).stdout != "-20\n" or os.nice(0) == -20:
+        pytest.skip("the priority may not be raised")
+    script = "until cut -d' ' -f19 /proc/$PPID/task/*/stat | grep -x -- -20; do :; done; nice"
+    assert record(path, "--off-cpu", "sh", "-c", script).stdout == f"-20\n{os.nice(0)}\n"
+
+
 def test_off_cpu_without_privilege(as_nobody):
     folder, options = as_nobody
     result = record(folder / "data", "--off-cpu", folder / "phases", 0, 100, **options)
