@@ -19,6 +19,23 @@ static void mmap2_identity_layout(struct wire *wire, struct pfl_mmap *mmap, bool
         id->size = (uint8_t)size;
 }
 
+/* Linux 6.18 leaves the flag of a build id set for an event that asked for none, if it has just
+ * told another event, of any program, of the mapping. But tools add true ids to such an event's
+ * records. Those have only zeros around them. So may a file on a loop device, whose major number is
+ * no usual size of an id. */
+static bool has_stray_flag(const struct wire *wire, const struct pfl_record *record)
+{
+    static const uint8_t zeros[sizeof record->mmap.build_id.bytes];
+    const size_t head_size = 4, loop_major = 7;
+    if (!(record->misc & PFL_MISC_MMAP_BUILD_ID) || !record->attr || record->attr->build_id ||
+        wire_left(wire) < head_size + sizeof zeros)
+        return false;
+    size_t size = wire->at[0];
+    return size == loop_major || size > sizeof zeros ||
+           memcmp(wire->at + 1, zeros, head_size - 1) != 0 ||
+           memcmp(wire->at + head_size + size, zeros, sizeof zeros - size) != 0;
+}
+
 static void mmap_layout(struct wire *wire, struct pfl_record *record)
 {
     struct pfl_mmap *mmap = &record->mmap;
@@ -30,6 +47,8 @@ static void mmap_layout(struct wire *wire, struct pfl_record *record)
     WIRE_UNSIGNED(wire, mmap, len);
     WIRE_HEX(wire, mmap, pgoff);
     if (record->type == PFL_RECORD_MMAP2) {
+        if (wire->mode == WIRE_DECODE && has_stray_flag(wire, record))
+            record->misc &= (uint16_t)~PFL_MISC_MMAP_BUILD_ID;
         mmap2_identity_layout(wire, mmap, record->misc & PFL_MISC_MMAP_BUILD_ID);
         WIRE_UNSIGNED(wire, mmap, prot);
         WIRE_UNSIGNED(wire, mmap, flags);

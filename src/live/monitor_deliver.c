@@ -212,8 +212,6 @@ static PFL_NOINLINE bool decode_any(struct pfl_monitor *monitor, struct monitor_
         return false;
 
     const struct pfl_event *event = owner ? &owner->event->shown.event : NULL;
-    if (owner && !event->attr.build_id)
-        pfl_clear_stray_build_id((uint8_t *)bytes); /* they are in a parcel */
     if (pfl_record_decode_whole(record, owner ? &event->attr : NULL, false, bytes, size,
                                 &consumer->failure) < 0) {
         consumer->runs.first = NULL;

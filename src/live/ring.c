@@ -23,11 +23,10 @@ struct pfl_ring {
     struct pfl_event *events;
     struct member *members;
     size_t count; /* of those that are open */
-    bool wants_build_ids;
 
     struct pfl_ring_map mapping;
     struct pfl_record record;
-    uint8_t *copy; /* of a record that wraps or is mended, or of a whole backward ring */
+    uint8_t *copy; /* of a record that wraps, or of a whole backward ring */
     struct pfl_bytes snapshot;
 
     uint8_t *aux;
@@ -59,7 +58,6 @@ static int open_member(struct pfl_ring *ring, const struct pfl_attr *attr, int p
     if (member->fd < 0)
         return pfl_explain_open(member->name, attr, flags & PFL_OPEN_CGROUP ? -1 : pid, cpu,
                                 -member->fd, err);
-    ring->wants_build_ids |= attr->build_id;
     ring->events[ring->count++] = (struct pfl_event){
         .attr = *attr,
         .ids = &member->id,
@@ -225,12 +223,6 @@ int pfl_ring_next(struct pfl_ring *ring, const struct pfl_record **record, struc
     if (ring->count == 1 && pfl_header_load(bytes.data, false).type == PFL_RECORD_SAMPLE &&
         pfl_sample_decode_native(&ring->record, &ring->events->attr, bytes.data, bytes.size))
         return 1;
-    if (!ring->wants_build_ids && pfl_header_load(bytes.data, false).type == PFL_RECORD_MMAP2) {
-        /* The ring itself cannot be written to; a snapshot can. */
-        if (!is_backward(ring))
-            bytes.data = memmove(ring->copy, bytes.data, bytes.size);
-        pfl_clear_stray_build_id((uint8_t *)bytes.data);
-    }
     ptrdiff_t size = pfl_record_decode_among(&ring->record, ring->events, ring->count,
                                              PFL_NATIVE_ENDIAN, bytes.data, bytes.size, err);
     return size < 0 ? PFL_MALFORMED : 1;

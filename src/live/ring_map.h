@@ -4,8 +4,6 @@
 
 #include "live/kernel.h"
 
-#include <perflens/record.h>
-
 #include <linux/perf_event.h>
 
 struct pfl_ring_map {
@@ -61,15 +59,6 @@ static inline const uint8_t *pfl_ring_map_view(const struct pfl_ring_map *mappin
         return mapping->data + start;
     pfl_ring_map_copy(mapping, position, spare, size);
     return spare;
-}
-
-/* For the record of an event that asked for no build ids. Linux 6.18 leaves their flag set
- * in an MMAP2 if it has just told any other event, of any program, of that mapping with its id. */
-static inline void pfl_clear_stray_build_id(uint8_t *record)
-{
-    struct perf_event_header *header = (struct perf_event_header *)record;
-    if (header->type == PFL_RECORD_MMAP2)
-        header->misc &= (uint16_t)~PFL_MISC_MMAP_BUILD_ID;
 }
 
 /* For a backward ring, whose output should be paused: copies the records that are newer than the

@@ -34,10 +34,10 @@ int tick(struct pfl_simulator *simulator, int cpu, int tid, uint64_t time, uint3
 
 int map_with_stray_flag(struct pfl_simulator *simulator)
 {
-    /* The id's first bytes lie where the device's minor number does. */
+    /* The id's size and first bytes lie where the device's numbers do. */
     struct pfl_record record = {PFL_RECORD_MMAP2, PFL_CPUMODE_USER | PFL_MISC_MMAP_BUILD_ID,
                                 .sample.tid = SUBJECT_PID,
-                                .mmap = {.filename = "/app", .build_id.size = 20}};
+                                .mmap = {.filename = "/app", .build_id.size = 7}};
     record.mmap.build_id.bytes[0] = record.mmap.build_id.bytes[3] = 1;
     return pfl_simulator_announce(simulator, &record, NULL);
 }

@@ -408,6 +408,31 @@ static void the_kernels_quirks_are_read(void **state)
     check_body(&attr, 9, "q5 xaabb z6", 0, "time=5 unknown=aabb");
 }
 
+static void a_flagged_mapping_is_known_by_its_contents(void **state)
+{
+    (void)state;
+    static const char *const cases[][2] = {
+        {"w254 w0 q5 q0", "maj=254 min=0 ino=5"},
+        {"w259 w0 q5 q0", "maj=259 min=0 ino=5"},
+        {"w0 w40 q5 q0", "maj=0 min=40 ino=5"},
+        {"w7 w1 q5 q0", "maj=7 min=1 ino=5"},
+        {"w8 w1 q5 q6", "maj=8 min=1 ino=5 ino_generation=6"},
+        {"b8 z3 x0102030405060708 z12", "build_id=0102030405060708"},
+        {"b20 z3 x" ID20, "build_id=" ID20},
+    };
+    for (size_t i = 0; i < 2 * PFL_COUNT(cases); i++) {
+        struct spelled spelled = {.is_big_endian = i % 2};
+        struct pfl_record record;
+        spell_record(&spelled, PFL_RECORD_MMAP2, PFL_MISC_MMAP_BUILD_ID,
+                     "w1 w2 q3 q4 q5 %s w6 w7 s8:a", cases[i / 2][0]);
+        assert_int_equal(decode(&record, &(struct pfl_attr){0}, &spelled, NULL), spelled.out.size);
+        char *description = description_of(&record);
+        assert_contains(description, cases[i / 2][1]);
+        free(description);
+        free(spelled.out.bytes);
+    }
+}
+
 static void contradictions_are_malformed(void **state)
 {
     (void)state;
@@ -457,6 +482,7 @@ int main(void)
         cmocka_unit_test(a_sample_has_its_fields_in_the_kernels_order),
         cmocka_unit_test(random_samples_survive),
         cmocka_unit_test(the_kernels_quirks_are_read),
+        cmocka_unit_test(a_flagged_mapping_is_known_by_its_contents),
         cmocka_unit_test(contradictions_are_malformed),
         cmocka_unit_test(ids_tell_events_apart),
     };

@@ -115,7 +115,7 @@ static void a_stray_build_id_flag_is_cleared(void **state)
     assert_int_equal(pfl_ring_next(plain, &record, NULL), 1);
     assert_mapped_by_inode(record);
     assert_int_equal(pfl_ring_next(with_ids, &record, NULL), 1);
-    assert_int_equal(record->mmap.build_id.size, 20);
+    assert_int_equal(record->mmap.build_id.size, 7);
     assert_int_equal(pfl_ring_next(uninterested, &record, NULL), 0);
     pfl_ring_close(plain);
     pfl_ring_close(uninterested);
