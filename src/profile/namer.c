@@ -85,7 +85,10 @@ static bool name_in_module(struct pfl_namer *namer, const struct pfl_module *mod
                            struct pfl_place *place)
 {
     struct pfl_profile *profile = namer->profile;
-    const struct pfl_binary *binary = pfl_resolver_binary(&namer->sampler->resolver, module, NULL);
+    struct pfl_resolver *resolver = &namer->sampler->resolver;
+    if (pfl_resolver_prefetch_stack(resolver, module, NULL) < 0)
+        return false;
+    const struct pfl_binary *binary = pfl_resolver_binary(resolver, module, NULL);
     if (!binary)
         return false;
     struct pfl_profile_frame frame = {.offset = place->key.offset,
@@ -96,7 +99,7 @@ static bool name_in_module(struct pfl_namer *namer, const struct pfl_module *mod
 
     static const struct pfl_source_frame unknown = {0};
     const struct pfl_source_frame *sources = &unknown;
-    int count = pfl_symbolizer_frames(namer->sampler->resolver.symbolizer, binary, frame.offset,
+    int count = pfl_symbolizer_frames(resolver->symbolizer, binary, frame.offset,
                                       detail_of(profile), &sources, NULL);
     if (count < 0)
         return false;

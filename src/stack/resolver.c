@@ -121,6 +121,26 @@ int pfl_resolver_prefetch(struct pfl_resolver *resolver, const struct pfl_module
     return status;
 }
 
+static const struct pfl_binary *loaded_binary(const struct pfl_resolver *resolver,
+                                              const struct pfl_module *module)
+{
+    size_t index = pfl_module_index(module);
+    return index < resolver->binaries.count ? resolver->binaries.items[index] : NULL;
+}
+
+int pfl_resolver_prefetch_stack(struct pfl_resolver *resolver, const struct pfl_module *module,
+                                struct pfl_error *err)
+{
+    int status = 0;
+    size_t count = loaded_binary(resolver, module) ? 0 : resolver->stack.count;
+    for (size_t i = 0; i < count && status == 0; i++) {
+        const struct pfl_module *other = resolver->stack.frames[i].module;
+        if (other && !loaded_binary(resolver, other))
+            status = pfl_resolver_prefetch(resolver, other, err);
+    }
+    return status;
+}
+
 bool pfl_resolver_set_binary(struct pfl_resolver *resolver, const struct pfl_module *module,
                              const struct pfl_binary *binary)
 {
@@ -135,9 +155,8 @@ bool pfl_resolver_set_binary(struct pfl_resolver *resolver, const struct pfl_mod
 const struct pfl_binary *pfl_resolver_binary(struct pfl_resolver *resolver,
                                              const struct pfl_module *module, struct pfl_error *err)
 {
-    size_t index = pfl_module_index(module);
-    if (index < resolver->binaries.count && resolver->binaries.items[index])
-        return resolver->binaries.items[index];
+    if (loaded_binary(resolver, module))
+        return loaded_binary(resolver, module);
     if (take_new_build_ids(resolver, err) < 0)
         return NULL;
     struct pfl_history *history = resolver->history;

@@ -67,6 +67,11 @@ const struct pfl_stack *pfl_resolver_walk(struct pfl_resolver *resolver, struct 
 int pfl_resolver_prefetch(struct pfl_resolver *resolver, const struct pfl_module *module,
                           struct pfl_error *err);
 
+/* The same for all modules of the last stack, unless `module` is loaded already. For those who name
+ * frames as they come, and would otherwise wait for one binary after another. */
+int pfl_resolver_prefetch_stack(struct pfl_resolver *resolver, const struct pfl_module *module,
+                                struct pfl_error *err);
+
 /* In place of loading one. False if `binary` is NULL, or if memory runs out. */
 bool pfl_resolver_set_binary(struct pfl_resolver *resolver, const struct pfl_module *module,
                              const struct pfl_binary *binary);
