@@ -2,6 +2,7 @@
 
 import os
 import shlex
+import sys
 import tempfile
 from collections.abc import Callable
 from pathlib import Path
@@ -24,6 +25,21 @@ size_t count_words_{number}(const char *text)
     return words + {number};
 }}
 """
+
+PYTHON_SOURCE = """\
+import ast, pathlib
+for path in sorted(pathlib.Path(ast.__file__).parent.glob("*.py")):
+    compile(ast.unparse(ast.parse(path.read_bytes())), path, "exec")
+"""
+
+NODE_SOURCE = """\
+const rows = Array.from({length: 300000}, (_, i) => ({id: i, name: (i * 7919).toString(36)}));
+for (let round = 0; round < 4; round++)
+  JSON.parse(JSON.stringify(rows)).filter(row => /[a-m]/.test(row.name))
+    .sort((a, b) => a.name < b.name ? -1 : 1);
+"""
+
+FILE_EVENTS = "sched:sched_switch,syscalls:sys_enter_openat,syscalls:sys_enter_read,kmem:kmalloc"
 
 
 class Inputs:
@@ -111,10 +127,35 @@ class Inputs:
         return [*record, *shlex.split("-e cpu-clock -F 4000 -g"),
                 "make", "-C", project, "--always-make", "--jobs=4", "CFLAGS=-O2"]
 
+    def skip_unless_unscaled(self) -> None:
+        if self.scale != 1:
+            raise Skip("it has one size only")
+
+    def compiler(self, record: Command) -> Command:
+        """A program without symbols or frame pointers, whose call chains are mostly garbage."""
+        self.skip_unless_unscaled()
+        return [*record, *shlex.split("-e cpu-clock -F 10000 -g"), require("g++"), "-std=c++17",
+                "-O2", "-c", BENCH / "workload.cpp", "-o", os.devnull]
+
+    def python(self, record: Command) -> Command:
+        self.skip_unless_unscaled()
+        return [*record, *shlex.split("-e cpu-clock -F 10000 --call-graph dwarf"), sys.executable,
+                "-c", PYTHON_SOURCE]
+
+    def node(self, record: Command) -> Command:
+        self.skip_unless_unscaled()
+        return [*record, *shlex.split("-e cpu-clock -F 20000 -g"), require("node"),
+                "--perf-basic-prof", "--no-logfile-per-isolate", f"--logfile={os.devnull}",
+                "-e", NODE_SOURCE]
+
+    def files(self, record: Command) -> Command:
+        self.skip_unless_unscaled()
+        return [*self.with_tracefs(), *record, "-g", "-e", FILE_EVENTS, "sh", "-c",
+                "tar -c /usr/include | cksum"]
+
     def large(self, record: Command) -> Command:
         """The JVM's compiler at work: libjvm.so has over 100 MB of debug information."""
-        if self.scale < 1:
-            raise Skip("it has no small form")
+        self.skip_unless_unscaled()
         java = next(Path("/usr/lib/jvm").glob("java-17-openjdk-*/bin/java"), None)
         if not java or not Path("/usr/share/doc/openjdk-17-dbg").exists():
             raise Skip("openjdk-17-dbg is not installed")
@@ -134,6 +175,12 @@ RECIPES: dict[str, Callable[[Inputs, Command], Command]] = {
     "zstd": Inputs.zstd,
     "directory": Inputs.directory,
     "swapped": Inputs.swapped,
+    "compiler": Inputs.compiler,
+    "python": Inputs.python,
+    "node": Inputs.node,
+    "files": Inputs.files,
 }
 # The chains workload, stored in other ways. Of the peers, only perf reads these.
 OTHER_FORMS = ["pipe", "zstd", "directory", "swapped"]
+# Everyday programs, as a check on what is learnt from the workloads above.
+OTHER_PROGRAMS = ["compiler", "python", "node", "files"]

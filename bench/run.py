@@ -16,7 +16,7 @@ from counters import COUNTER_EVENTS, COUNTER_READ, MOST_OVERHEAD, read_nanosecon
 from exporting import FIREFOX, JSONL, NEAR_FOLD, PPROF
 from flames import (FLAME, LARGEST_PAGE_MB, LONGEST_OPENING_MS, LONGEST_ZOOM_MS, measure_page,
                     write_many_stacks)
-from inputs import OTHER_FORMS, RECIPES, SMOKE_SCALE, Inputs
+from inputs import OTHER_FORMS, OTHER_PROGRAMS, RECIPES, SMOKE_SCALE, Inputs
 from jobs import DUMP, DUMP_JSON, FLOOR, FOLD, FOLD_NO_INLINE, HOTSPOT, INFO, LIBRARY, REPORT, Job
 from monitoring import MONITOR_TARGETS, our_cost, perf_cost
 from other_commands import OTHER_COMMANDS, commands_for
@@ -30,7 +30,7 @@ IN_OTHER_FORMS = dict.fromkeys(OTHER_FORMS, 2)
 
 # For each job and input, how many times faster than its peer perflens has to be.
 SPEED_TARGETS: list[tuple[Job, dict[str, float | None]]] = [
-    (FLOOR, {"chains": None, "stacks": None, "syscalls": None}),
+    (FLOOR, {"chains": None, "stacks": None, "syscalls": None, "tiny": None}),
     (LIBRARY, {"chains": 5, "stacks": 3, "syscalls": 5, "build": 2, "tiny": 2}),
     (INFO, {"chains": 2, "syscalls": 3, "build": 2, "tiny": 2, **IN_OTHER_FORMS}),
     (DUMP, {"build": 2, "tiny": 2}),
@@ -47,6 +47,12 @@ SPEED_TARGETS: list[tuple[Job, dict[str, float | None]]] = [
     (PPROF, dict.fromkeys(["chains", "stacks", "build", "tiny"], NEAR_FOLD)),
     (JSONL, {"chains": 2, "build": 2, "tiny": 2}),
     (REWRITE, {"chains": 2, "syscalls": 2, "build": 2, "tiny": 2}),
+]
+ON_OTHER_PROGRAMS = [
+    *((job, OTHER_PROGRAMS) for job in [LIBRARY, INFO, REPORT, SCRIPT_NO_INLINE, REWRITE]),
+    # samply makes no stacks of tracepoints, and perf's JSON has no unwound ones.
+    *((job, ["compiler", "python", "node"]) for job in [FOLD_NO_INLINE, FOLD, FIREFOX]),
+    (JSONL, ["compiler", "node", "files"]),
 ]
 MEMORY_JOBS = [INFO, DUMP, REPORT, FOLD, SCRIPT, JSONL, REWRITE]
 
@@ -72,11 +78,12 @@ class Table:
 
 
 class Benchmark:
-    def __init__(self, folder: Path, scale: float, runs: int) -> None:
+    def __init__(self, folder: Path, scale: float, runs: int, checks_results: bool) -> None:
         self.inputs = Inputs(folder if scale == 1 else folder / f"times-{scale:g}", scale)
         self.shell = self.inputs.shell
         self.smoke = scale < 1
         self.runs = runs
+        self.checks_results = checks_results
         self.failed = False
         self.peer_versions: set[str] = set()
         self.input_sizes: dict[str, int] = {}
@@ -88,13 +95,13 @@ class Benchmark:
 
     def speed(self, row: Row, recording: Path) -> list[str]:
         command, peer = row.job.command(recording), row.job.peer
-        # An untimed run comes first on both paths, and warms the page cache.
+        self.shell.run(command)  # Warms the page cache.
         if peer is None or row.target is None:
-            self.shell.run(command)
             [ours] = self.shell.median_seconds([command], self.runs)
             return [f"{ours:.4f} s", "", "", "", "", "for information"]
         self.peer_versions.add(peer.program().version)
-        row.job.check_agreement(self.shell, peer, recording)
+        if self.checks_results:
+            row.job.check_agreement(self.shell, peer, recording)
         return self.race(row, command, peer.name, peer.command(recording))
 
     def other_command(self, row: Row, _: Path) -> list[str]:
@@ -181,6 +188,9 @@ TABLES = [
     Table("Speed", RACE_COLUMNS,
           [Row(job, name, target) for job, targets in SPEED_TARGETS
            for name, target in targets.items()], Benchmark.speed),
+    Table("Other programs", RACE_COLUMNS,
+          [Row(job, name, 2) for job, names in ON_OTHER_PROGRAMS for name in names],
+          Benchmark.speed),
     Table("Other commands", RACE_COLUMNS, [Row(job, name, 2) for job, name in OTHER_COMMANDS],
           Benchmark.other_command, reads_recordings=False),
     Table("Memory", ["Peak RSS", "Limit"],
@@ -225,22 +235,25 @@ def main() -> int:
                         help="make the inputs that many times larger")
     parser.add_argument("--runs", metavar="COUNT", type=int, default=5,
                         help="of each program (default: 5)")
-    parser.add_argument("--only", metavar="SUBSTRING", default="",
+    parser.add_argument("--only", metavar="SUBSTRING", action="append",
                         help="the rows whose 'TABLE JOB INPUT' contains it, such as 'chains', "
-                             "'memory' or 'speed report syscalls'")
+                             "'memory' or 'speed report syscalls'; may be repeated")
+    parser.add_argument("--unchecked", action="store_true",
+                        help="do not compare the results, which takes longer than the timing")
     parser.add_argument("--inputs", metavar="FOLDER", type=Path, default=BUILD / "bench-inputs",
                         help="where the recordings are kept; remove it to make new ones "
                              "(default: build/bench-inputs)")
     options = parser.parse_args()
 
     chosen = [(table, [row for row in table.rows
-                       if options.only in f"{table.title.lower()} {row.title}"])
+                       if any(part in f"{table.title.lower()} {row.title}"
+                              for part in options.only or [""])])
               for table in TABLES]
     if not any(rows for _, rows in chosen):
-        parser.error(f"no row contains '{options.only}'")
+        parser.error(f"no row contains any of {options.only}")
 
     scale, runs = (SMOKE_SCALE, 1) if options.smoke else (options.scale, options.runs)
-    benchmark = Benchmark(options.inputs.resolve(), scale, runs)
+    benchmark = Benchmark(options.inputs.resolve(), scale, runs, not options.unchecked)
     sections = [benchmark.section(table, rows) for table, rows in chosen if rows]
     print(benchmark.conditions(), *sections, sep="\n", end="")
     return 1 if benchmark.failed else 0
