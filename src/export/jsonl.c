@@ -115,6 +115,27 @@ static const struct pfl_place *place_of(struct jsonl *jsonl, const struct pfl_fr
     return place;
 }
 
+PFL_INLINE bool add_mapped(struct jsonl *jsonl, const struct pfl_frame *frame)
+{
+    struct pfl_namer *namer = &jsonl->namer;
+    const struct pfl_place *place = place_of(jsonl, frame);
+    if (!place)
+        return false;
+    namer->profile->quality.frames[place->naming]++;
+    for (size_t i = place->count; i-- > 0;)
+        add_frame(jsonl, namer->frames.items[place->first + i], false);
+    return true;
+}
+
+/* These are mostly garbage that never comes again, so nothing is kept of them. */
+static void add_unmapped(struct jsonl *jsonl, const struct pfl_frame *frame)
+{
+    jsonl->namer.profile->quality.frames[PFL_UNNAMED_NO_MAPPING]++;
+    pfl_buffer_char(&jsonl->out, '"');
+    pfl_add_address_label(&jsonl->out, NULL, false, frame->offset - frame->is_return_address);
+    pfl_buffer_string(&jsonl->out, "\",");
+}
+
 static bool add_stack(struct jsonl *jsonl, const struct pfl_stack *stack)
 {
     struct pfl_namer *namer = &jsonl->namer;
@@ -128,12 +149,10 @@ static bool add_stack(struct jsonl *jsonl, const struct pfl_stack *stack)
 
     pfl_buffer_string(out, ",\"frames\":[");
     for (size_t i = 0; i < stack->count; i++) {
-        place = place_of(jsonl, &stack->frames[i]);
-        if (!place)
+        if (!stack->frames[i].module)
+            add_unmapped(jsonl, &stack->frames[i]);
+        else if (!add_mapped(jsonl, &stack->frames[i]))
             return false;
-        namer->profile->quality.frames[place->naming]++;
-        for (size_t j = place->count; j-- > 0;)
-            add_frame(jsonl, namer->frames.items[place->first + j], false);
     }
     namer->profile->quality.stacks[stack->end]++;
     /* The buffer drains only to make room, so it still has the last comma. */
