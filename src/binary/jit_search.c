@@ -117,36 +117,62 @@ static bool is_absent(int result, const struct pfl_error *err)
     return result == PFL_SYSTEM && !pfl_is_machine_fault(err->os_errno);
 }
 
+/* `root` is the top of a file system in which the process is known as `pid`. */
+static int read_log_below(const struct pfl_search_settings *settings, const char *root,
+                          unsigned long pid, const struct pfl_module *dump, struct pfl_jit_log *log,
+                          struct pfl_error *err)
+{
+    char path[PATH_MAX];
+    if (dump)
+        snprintf(path, sizeof path, "%s%s", root, dump->path);
+    else
+        snprintf(path, sizeof path, "%s/tmp/perf-%lu.map", root, pid);
+    return read_log(settings, dump, path, log, err);
+}
+
+static int read_held_log(const struct pfl_search_settings *settings,
+                         const struct pfl_jit_hold *hold, const struct pfl_module *dump,
+                         struct pfl_jit_log *log, struct pfl_error *err)
+{
+    char path[64];
+    if (dump)
+        snprintf(path, sizeof path, "/proc/self/fd/%d", hold->fd);
+    else
+        snprintf(path, sizeof path, "/proc/self/fd/%d/perf-%lu.map", hold->fd, hold->inner_pid);
+    return read_log(settings, dump, path, log, err);
+}
+
+/* Through the hold; then as the process sees it, while it lives; then as we do. */
+static int read_first_log(const struct pfl_search_settings *settings, uint32_t pid,
+                          const struct pfl_module *dump, const struct pfl_jit_hold *hold,
+                          struct pfl_jit_log *log, struct pfl_error *err)
+{
+    if (hold->is_held) {
+        int result = read_held_log(settings, hold, dump, log, err);
+        if (!is_absent(result, err))
+            return result;
+    }
+    if (settings->options.symfs)
+        return read_log_below(settings, settings->options.symfs, pid, dump, log, err);
+    unsigned long inner_pid = pid_in_namespace(pid);
+    if (inner_pid) {
+        char root[32];
+        snprintf(root, sizeof root, "/proc/%" PRIu32 "/root", pid);
+        int result = read_log_below(settings, root, inner_pid, dump, log, err);
+        if (!is_absent(result, err))
+            return result;
+    }
+    return read_log_below(settings, "", pid, dump, log, err);
+}
+
 int pfl_jit_search(struct pfl_symbolizer *symbolizer, uint32_t pid, const struct pfl_module *dump,
                    const struct pfl_jit_hold *hold, struct pfl_jit_log *log, struct pfl_error *err)
 {
-    const struct pfl_search_settings *settings = pfl_symbolizer_settings(symbolizer);
-    const char *symfs = settings->options.symfs;
-    char root[32] = "", map[48], path[PATH_MAX];
-    if (hold->is_held) {
-        snprintf(map, sizeof map, "/perf-%lu.map", hold->inner_pid);
-        snprintf(path, sizeof path, "/proc/self/fd/%d%s", hold->fd, dump ? "" : map);
-        int result = read_log(settings, dump, path, log, err);
-        if (!is_absent(result, err))
-            return result < 0 ? result : 1;
-    }
-    unsigned long inner = symfs ? 0 : pid_in_namespace(pid);
-    if (inner)
-        snprintf(root, sizeof root, "/proc/%" PRIu32 "/root", pid);
-
-    /* First as the process sees it, while it lives; then as we do. */
-    for (int is_inside = inner != 0; is_inside >= 0; is_inside--) {
-        snprintf(map, sizeof map, "/tmp/perf-%lu.map", is_inside ? inner : pid);
-        snprintf(path, sizeof path, "%s%s",
-                 is_inside ? root
-                 : symfs   ? symfs
-                           : "",
-                 dump ? dump->path : map);
-        int result = read_log(settings, dump, path, log, err);
-        if (!is_absent(result, err))
-            return result < 0 ? result : 1;
-    }
-    return dump || err->os_errno != ENOENT ? PFL_SYSTEM : 0;
+    int result = read_first_log(pfl_symbolizer_settings(symbolizer), pid, dump, hold, log, err);
+    bool has_no_map = !dump && result == PFL_SYSTEM && err->os_errno == ENOENT;
+    if (has_no_map)
+        return 0;
+    return result < 0 ? result : 1;
 }
 
 const struct pfl_binary *pfl_jit_refusal(struct pfl_arena *arena, const struct pfl_error *why)
