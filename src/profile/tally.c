@@ -14,7 +14,8 @@ enum {
 };
 
 /* A chain is known by a hash of 111 bits, some of which choose its set in the cache. Comparing its
- * bytes would cost two more cache misses for each sample. */
+ * bytes would cost two more cache misses for each sample. It has the seed of the table of stacks,
+ * so that no file can be made to hold two chains that pass for one. */
 struct known_chain {
     uint64_t high;
     uint32_t low, callers;
@@ -75,6 +76,13 @@ static uint32_t add_callers(struct pfl_tally *tally, struct pfl_sampler *sampler
     return index;
 }
 
+static PFL_NOINLINE bool start_cache(struct pfl_tally *tally)
+{
+    if (pfl_table_be_started(&tally->stacks))
+        tally->known_chains = calloc(CHAIN_SETS, CHAINS_PER_SET * sizeof *tally->known_chains);
+    return tally->known_chains;
+}
+
 /* The set's oldest chain makes way. */
 static PFL_NOINLINE uint32_t learn_chain(struct pfl_tally *tally, struct pfl_sampler *sampler,
                                          struct known_chain *set, struct known_chain chain)
@@ -89,10 +97,10 @@ static PFL_NOINLINE uint32_t learn_chain(struct pfl_tally *tally, struct pfl_sam
 PFL_INLINE uint32_t callers_of_chain(struct pfl_tally *tally, struct pfl_sampler *sampler,
                                      const struct pfl_plain_chain *plain)
 {
-    if (PFL_UNLIKELY(!tally->known_chains) &&
-        !(tally->known_chains = calloc(CHAIN_SETS, CHAINS_PER_SET * sizeof *tally->known_chains)))
+    if (PFL_UNLIKELY(!tally->known_chains) && !start_cache(tally))
         return FAILED;
-    uint64_t seed = XXH3_64bits(plain, offsetof(struct pfl_plain_chain, callers));
+    uint64_t seed =
+        XXH3_64bits_withSeed(plain, offsetof(struct pfl_plain_chain, callers), tally->stacks.seed);
     XXH128_hash_t hash = XXH3_128bits_withSeed(plain->callers.data, plain->callers.size, seed);
     struct known_chain chain = {.high = hash.high64, .low = (uint32_t)(hash.low64 >> 32)};
     struct known_chain *set = tally->known_chains + hash.low64 % CHAIN_SETS * CHAINS_PER_SET;
