@@ -9,12 +9,15 @@ enum {
     RUST_HASH_DIGITS = 16,
 };
 
-/* The first function of a module to bear a short name. */
+/* The first function of a module to bear a short name. Until an overload comes, it heads a list of
+ * its variants, such as a constructor's, which differ only to the linker. */
 struct namesake {
     struct short_name {
         const char *module_name, *name;
     } key;
     uint32_t function;
+    uint32_t next; /* an entry without a key, or PFL_NO_INDEX */
+    bool is_overloaded;
 };
 
 static const char *intern_scratch(struct pfl_profile *profile)
@@ -55,6 +58,28 @@ static const char *intern_without_clone_suffix(struct pfl_profile *profile, cons
     return intern_scratch(profile);
 }
 
+static struct namesake *namesake_at(struct pfl_profile *profile, uint32_t place)
+{
+    return PFL_TABLE_AT(&profile->namesakes, struct namesake, place);
+}
+
+static const char *full_name(struct pfl_profile *profile, uint32_t index)
+{
+    return pfl_profile_demangle(profile, pfl_function_at(profile, index)->linker_name,
+                                PFL_NAME_FULL);
+}
+
+static void add_variant(struct pfl_profile *profile, uint32_t place, uint32_t index)
+{
+    struct namesake *variant = pfl_table_append(&profile->namesakes, sizeof *variant);
+    profile->out_of_memory |= !variant;
+    if (!variant)
+        return;
+    struct namesake *first = namesake_at(profile, place);
+    *variant = (struct namesake){.function = index, .next = first->next};
+    first->next = PFL_TABLE_INDEX(&profile->namesakes, struct namesake, variant);
+}
+
 static void name_function(struct pfl_profile *profile, uint32_t index)
 {
     struct pfl_function *function = pfl_function_at(profile, index);
@@ -62,22 +87,25 @@ static void name_function(struct pfl_profile *profile, uint32_t index)
     if (function->name == function->linker_name || profile->omits_parameters)
         return;
 
-    struct namesake entry = {{function->module_name, function->name}, index};
+    struct namesake entry = {{function->module_name, function->name}, index, PFL_NO_INDEX, false};
     uint32_t place =
         pfl_profile_add_entry(profile, &profile->namesakes, &entry, sizeof entry, sizeof entry.key);
-    if (profile->out_of_memory)
-        return;
-    struct pfl_function *first = pfl_function_at(
-        profile, PFL_TABLE_AT(&profile->namesakes, struct namesake, place)->function);
-    if (first == function)
+    if (profile->out_of_memory || namesake_at(profile, place)->function == index)
         return;
 
-    /* A constructor's variants differ only to the linker. */
-    const char *full = pfl_profile_demangle(profile, function->linker_name, PFL_NAME_FULL);
-    const char *first_full = pfl_profile_demangle(profile, first->linker_name, PFL_NAME_FULL);
-    if (full != first_full)
-        first->name = first_full;
-    function->name = full != first_full ? full : first->name;
+    struct namesake *first = namesake_at(profile, place);
+    const char *full = full_name(profile, index);
+    if (!first->is_overloaded) {
+        const char *first_full = full_name(profile, first->function);
+        if (full == first_full) {
+            add_variant(profile, place, index);
+            return;
+        }
+        first->is_overloaded = true;
+        for (uint32_t at = place; at != PFL_NO_INDEX; at = namesake_at(profile, at)->next)
+            pfl_function_at(profile, namesake_at(profile, at)->function)->name = first_full;
+    }
+    function->name = full;
 }
 
 uint32_t pfl_profile_add_function(struct pfl_profile *profile, const char *module_name,

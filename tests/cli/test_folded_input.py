@@ -1,6 +1,7 @@
 """Folded stacks from other tools, in place of a recording."""
 
 import gzip
+import itertools
 import os
 import socket
 import threading
@@ -101,3 +102,11 @@ def test_looking_at_a_pipe_or_socket_consumes_nothing(tmp_path):
             ours.sendall(content)
             ours.shutdown(socket.SHUT_WR)
             assert fold(*options, "-", stdin=theirs) == stacks
+
+
+@pytest.mark.parametrize("order", itertools.permutations(range(4)))
+def test_variants_of_a_constructor_are_one_row_beside_an_overload(tmp_path, order):
+    names = [b"_ZN1AC1Ei", b"_ZN1AC2Ei", b"_ZN1AC3Ei", b"_ZN1AC1El"]
+    recording = write_named(tmp_path, [(b"app", 1 + time, 1, [names[which]])
+                                       for time, which in enumerate(order)])
+    assert fold(*recording) == {("app", "A::A(int)"): 3, ("app", "A::A(long)"): 1}
