@@ -20,7 +20,7 @@ MMAP, COMM, EXIT, FORK, SAMPLE, ROUND = 1, 3, 4, 7, 9, 68
 USER, USER_CONTEXT = 2, 2**64 - 512
 FLAGS = 0x40020  # sample_id_all and exclude_kernel.
 FIELDS = 0x10527  # IDENTIFIER, IP, TID, TIME, CALLCHAIN, PERIOD and RAW.
-CODE, FUNCTIONS, BATCH = 0x10000000, 1000, 10_000
+CODE, FUNCTIONS, BATCH, JIT_SAMPLES = 0x10000000, 1000, 10_000, 1_000_000
 
 
 class Recording:
@@ -70,6 +70,11 @@ class Recording:
 
     def sample(self, chain: list[int], pid: int = 1, event: int = 0) -> None:
         self.file.write(self.sample_bytes(chain, pid, event) + bytes(4))
+
+
+def write_map(folder: Path, pid: int, count: int) -> None:
+    (folder / f"tmp/perf-{pid}.map").write_text(
+        "".join(f"{CODE + 16 * index:x} 10 function_{index}\n" for index in range(count)))
 
 
 def stack(number: int) -> list[int]:
@@ -144,6 +149,43 @@ def mebibytes(file: BinaryIO, count: int) -> Recording:
     return made
 
 
+def generated_stack(number: int, count: int) -> list[int]:
+    """Eight frames among `count` functions. There are five such stacks for each function."""
+    chosen = number * 7919 % (5 * count)
+    return [CODE + 16 * ((chosen + chosen // count * place + 101 * place) % count) + 8
+            for place in range(8)]
+
+
+def jit_functions(file: BinaryIO, count: int) -> Recording:
+    """A million samples, named from a perf map."""
+    made = Recording(file)
+    write_map(Path(file.name).parent, 2, count)
+    made.mmap(2, CODE, 16 * count, "//anon")
+    for number in range(JIT_SAMPLES):
+        made.sample(generated_stack(number, count), pid=2)
+    return made
+
+
+def jit_replaced(file: BinaryIO, count: int) -> Recording:
+    """The same from a jitdump, in which each function is compiled again at every tenth of the
+    samples, and takes the place of another."""
+    made = Recording(file)
+    made.mmap(2, CODE, 16 * count, "//anon")
+    made.mmap(2, 0x1000, 0x1000, "/tmp/jit-2.dump")
+    with open(Path(file.name).parent / "tmp/jit-2.dump", "wb") as dump:
+        dump.write(struct.pack("<6I2Q", 0x4A695444, 1, 40, 62, 0, 2, made.time, 0))
+        loaded = 0
+        for number in range(JIT_SAMPLES):
+            while loaded < count + 10 * count * number // JIT_SAMPLES:
+                start = CODE + 16 * (loaded * 7919 % count)
+                tail = b"function_%d\0" % ((loaded + loaded // count) % count) + bytes(16)
+                dump.write(struct.pack("<IIQII4Q", 0, 56 + len(tail), made.time, 2, 2, start, start,
+                                       16, loaded) + tail)
+                loaded += 1
+            made.sample(generated_stack(number, count), pid=2)
+    return made
+
+
 SHAPES: dict[str, tuple[Callable[[BinaryIO, int], Recording], int]] = {
     "samples": (samples, 1_000_000),
     "no_rounds": (no_rounds, 1_000_000),
@@ -152,6 +194,8 @@ SHAPES: dict[str, tuple[Callable[[BinaryIO, int], Recording], int]] = {
     "mappings": (mappings, 20_000),
     "stacks": (stacks, 100_000),
     "mebibytes": (mebibytes, 460),
+    "jit_functions": (jit_functions, 20_000),
+    "jit_replaced": (jit_replaced, 20_000),
 }
 COMMANDS = ["info", "report", "report --children", "fold", "fold --event cpu-clock", "script",
             "flame -o out.html", "flame -o out.svg", "export --format pprof -o out",
@@ -184,8 +228,7 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         (folder / "tmp").mkdir()
-        (folder / "tmp/perf-1.map").write_text(
-            "".join(f"{CODE + 16 * index:x} 10 function_{index}\n" for index in range(FUNCTIONS)))
+        write_map(folder, 1, FUNCTIONS)
         for shape in sys.argv[1:] or SHAPES:
             make, usual = SHAPES[shape]
             for count in usual, 10 * usual:

@@ -61,12 +61,31 @@ bool pfl_jit_read(struct pfl_resolver *resolver, struct jit *jit)
                     : pfl_arena_format(&jit->log.arena, "/tmp/perf-%" PRIu32 ".map", jit->key.pid);
     if (!jit->path)
         return false;
-    if (!refusal)
-        return (jit->modules = calloc(jit->log.codes.count, sizeof(const struct pfl_module *)));
+    if (!refusal) {
+        jit->is_overlapped = calloc(jit->log.codes.count, sizeof(bool));
+        return jit->is_overlapped &&
+               (jit->modules = calloc(jit->log.codes.count, sizeof(const struct pfl_module *)));
+    }
     /* Its start keeps a stored refusal and a new one apart. */
     jit->refusal = pfl_modules_add_generated(&resolver->history->modules, jit->path, NULL,
                                              jit->key.is_embedded, 0);
     return jit->refusal && pfl_resolver_set_binary(resolver, jit->refusal, refusal);
+}
+
+static size_t code_index(const struct pfl_mapping *mapping)
+{
+    return (size_t)(mapping->offset >> 32);
+}
+
+static void mark_overlapped(struct jit *jit, const struct pfl_mapping *range)
+{
+    for (uint64_t at = range->start; jit->space && at < range->end;) {
+        const struct pfl_mapping *old = pfl_mappings_from(jit->space->mappings, at);
+        if (!old || old->start >= range->end)
+            break;
+        jit->is_overlapped[code_index(old)] = true;
+        at = old->end;
+    }
 }
 
 /* A sample without a time sees all the code, like one that is named from a perf map. */
@@ -81,6 +100,7 @@ static bool catch_up(struct jit *jit, const struct pfl_sample *sample)
                                       code->name ? &some_module : NULL};
         if (code->time > time)
             break;
+        mark_overlapped(jit, &mapping);
         if (!pfl_space_map(&jit->space, mapping))
             return false;
     }
@@ -92,6 +112,7 @@ struct query {
     uint64_t address;
     const struct pfl_module *anonymous, *module;
     bool in_embedded;
+    bool is_named;  /* the module is a function's; looking at it would cost a cache miss */
     bool is_listed; /* the embedded symbols know of one of the logs that were asked */
 };
 
@@ -133,19 +154,27 @@ static const struct pfl_module *add_function(struct pfl_resolver *resolver, cons
 
 struct answer {
     uint64_t key;                    /* an address */
-    size_t applied;                  /* it holds while this many codes are in the space */
+    size_t applied;                  /* how many codes were in the space */
     const struct pfl_module *module; /* or NULL */
+    size_t code;                     /* the index of the module's */
 };
+
+/* A JIT adds code all the time, but mostly elsewhere. */
+static bool still_holds(const struct jit *jit, const struct answer *answer)
+{
+    return answer->applied == jit->applied || (answer->module && !jit->is_overlapped[answer->code]);
+}
 
 /* False if memory runs out. */
 static bool find_function(struct pfl_resolver *resolver, struct jit *jit, struct answer *answer)
 {
     const struct pfl_mapping *mapping = pfl_space_find(jit->space, answer->key);
-    size_t index = mapping ? (size_t)(mapping->offset >> 32) : 0;
+    size_t index = mapping ? code_index(mapping) : 0;
     if (mapping && !jit->modules[index] &&
         !(jit->modules[index] = add_function(resolver, jit, &jit->log.codes.items[index])))
         return false;
     answer->module = mapping ? jit->modules[index] : NULL;
+    answer->code = index;
     answer->applied = jit->applied;
     return true;
 }
@@ -167,8 +196,9 @@ static bool look_up(struct pfl_resolver *resolver, const struct process *process
     if (!catch_up(jit, &resolver->record->sample))
         return false;
     struct answer *answer = PFL_TABLE_GET(&jit->answers, struct answer, &query->address);
-    if (!answer || (answer->applied != jit->applied && !find_function(resolver, jit, answer)))
+    if (!answer || (!still_holds(jit, answer) && !find_function(resolver, jit, answer)))
         return false;
+    query->is_named = answer->module;
     query->module = answer->module ? answer->module : query->module;
     return true;
 }
@@ -182,12 +212,12 @@ static void ask_logs(struct pfl_resolver *resolver, struct query *query)
                        &query->anonymous->users[0].pid),
     };
     size_t count = processes[1] && processes[1] != processes[0] ? 2 : 1;
-    for (size_t i = 0; i < count && !query->module->symbol; i++) {
+    for (size_t i = 0; i < count && !query->is_named; i++) {
         /* A perf map would give the last name of a reused address to all its past, so it only
          * stands in for a dump that is refused. */
         bool has_dump = processes[i]->jitdump;
         resolver->out_of_memory |= !look_up(resolver, processes[i], has_dump, query);
-        bool is_refused = query->module != query->anonymous && !query->module->symbol;
+        bool is_refused = query->module != query->anonymous && !query->is_named;
         if (has_dump && (is_refused || resolver->notes_generated_code))
             resolver->out_of_memory |= !look_up(resolver, processes[i], false, query);
     }
@@ -199,12 +229,12 @@ const struct pfl_module *pfl_jit_module(struct pfl_resolver *resolver,
     struct query embedded = {address, anonymous, anonymous, .in_embedded = true};
     if (resolver->embedded && !resolver->notes_generated_code)
         ask_logs(resolver, &embedded);
-    if (embedded.module->symbol)
+    if (embedded.is_named)
         return embedded.module;
     struct query local = {address, anonymous, anonymous, .in_embedded = false};
     ask_logs(resolver, &local);
     /* That this machine lacks the log is no news. */
-    return embedded.is_listed && !local.module->symbol ? embedded.module : local.module;
+    return embedded.is_listed && !local.is_named ? embedded.module : local.module;
 }
 
 void pfl_jit_free(struct jit *jit)
@@ -215,6 +245,7 @@ void pfl_jit_free(struct jit *jit)
     pfl_table_free(&jit->answers);
     pfl_jit_release(&jit->hold);
     free(jit->modules);
+    free(jit->is_overlapped);
 }
 
 void pfl_jits_free(struct pfl_table *jits)

@@ -25,6 +25,7 @@ struct jit {
     size_t applied;                    /* how many of the codes are in the space */
     struct pfl_space *space;           /* the upper half of an offset is an index into the codes */
     const struct pfl_module **modules; /* for each code; NULL until it is needed */
+    bool *is_overlapped;               /* for each code: by a later one that has been applied */
     struct pfl_table answers; /* by address: searching a large space takes many cache misses */
 
     /* While code is only noted. */

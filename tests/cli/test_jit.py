@@ -2,6 +2,7 @@
 
 import collections
 import os
+import random
 import re
 import struct
 from pathlib import Path
@@ -95,6 +96,24 @@ def test_the_lines_of_a_jitdump_move_with_their_code(symfs, padding, shift):
         found = source_lines(*arguments)
         assert {line: period for line, period in found.items() if ".js" in line} == {
             "a.js:10": 2, "a.js:11": 4, "b.js:5": 8}
+
+
+def test_an_address_has_the_latest_code_however_codes_overlap(symfs):
+    chance = random.Random(1)
+    owners, loads, samples, expected = {}, [], [], collections.Counter()
+    for time in range(1000, 3000, 10):
+        start, size = CODE + chance.randrange(200), chance.randrange(1, 40)
+        loads.append(load(time, start, b"f%d" % time, time, size))
+        owners.update(dict.fromkeys(range(start, start + size), f"f{time}"))
+        for address in chance.choices(range(CODE, CODE + 240, 4), k=20):
+            samples.append(made.sample(PID, time + 5, address))
+            expected[owners.get(address)] += 1
+    (symfs / f"jit-{PID}.dump").write_bytes(jitdump(*loads))
+    recording = write_recording(
+        symfs, made.mmap(PID, 0x1000, f"/jit-{PID}.dump".encode(), time=1000), *samples)
+    found = leaves("--symfs", symfs, recording)
+    del expected[None]
+    assert {name: count for name, count in found.items() if name[0] == "f"} == expected
 
 
 def test_a_missing_jitdump_is_said(symfs):
