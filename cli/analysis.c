@@ -33,9 +33,9 @@ void say_if_counts(const char *name, const struct pfl_reader *reader)
 }
 
 static int add_recording(struct pfl_profile *profile, const struct analysis *analysis, size_t index,
-                         int fd)
+                         const struct source *source)
 {
-    struct pfl_reader *reader = input_open_fd(&analysis->input, index, fd);
+    struct pfl_reader *reader = input_open_source(&analysis->input, index, source);
     if (!reader)
         return STATUS_FAILED;
     say_if_counts(input_name(&analysis->input, index), reader);
@@ -56,10 +56,13 @@ static int add_input(struct pfl_profile *profile, const struct analysis *analysi
     bool is_named = strcmp(path, "-") != 0;
     int fd = is_named ? open(path, O_RDONLY | O_CLOEXEC) : STDIN_FILENO;
     bool is_file = is_named && lseek(fd, 0, SEEK_CUR) >= 0;
-    int is_folded = fd < 0 || analysis->stream ? 0 : holds_folded(fd);
+    struct source source = {.fd = fd};
+    uint8_t start[EXAMINED_SIZE];
+    int is_folded = fd < 0 || analysis->stream ? 0 : holds_folded(&source, start);
     int status = is_folded < 0 ? say_system_failure("read", input_name(&analysis->input, index))
-                 : is_folded   ? add_folded(profile, &analysis->input, index, fd)
-                               : add_recording(profile, analysis, index, is_file ? -1 : fd);
+                 : is_folded
+                     ? add_folded(profile, &analysis->input, index, &source)
+                     : add_recording(profile, analysis, index, is_file || fd < 0 ? NULL : &source);
     if (is_named && fd >= 0)
         close(fd);
     return status;

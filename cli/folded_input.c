@@ -4,42 +4,36 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <sys/socket.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
-enum {
-    PEEKED_SIZE = 64 << 10,
-};
-
-static ssize_t peek_at_pipe(int fd, void *bytes, size_t size)
+/* As much as a file would show, however slowly it comes. But a NUL settles that this is no text,
+ * so a live recording is not held up. */
+static ssize_t take_start(struct source *source, uint8_t start[EXAMINED_SIZE])
 {
-    int copy[2];
-    if (pipe2(copy, O_CLOEXEC) < 0)
-        return -1;
-    ssize_t copied = tee(fd, copy[1], size, 0);
-    if (copied > 0)
-        copied = read(copy[0], bytes, size);
-    close(copy[0]);
-    close(copy[1]);
-    return copied;
+    size_t size = 0;
+    for (bool wants_more = true; wants_more && size < EXAMINED_SIZE;) {
+        ssize_t count = read_patiently(source->fd, start + size, EXAMINED_SIZE - size);
+        if (count < 0)
+            return -1;
+        wants_more = count && !memchr(start + size, '\0', (size_t)count);
+        size += (size_t)count;
+    }
+    source->already_read = (struct pfl_bytes){start, size};
+    return (ssize_t)size;
 }
 
-static ssize_t peek(int fd, void *bytes, size_t size)
+int holds_folded(struct source *source, uint8_t start[EXAMINED_SIZE])
 {
     struct stat file;
-    if (fstat(fd, &file) < 0)
+    if (fstat(source->fd, &file) < 0)
         return -1;
-    return S_ISFIFO(file.st_mode)   ? peek_at_pipe(fd, bytes, size)
-           : S_ISSOCK(file.st_mode) ? recv(fd, bytes, size, MSG_PEEK)
-           : S_ISREG(file.st_mode)  ? pread(fd, bytes, size, lseek(fd, 0, SEEK_CUR))
-                                    : 0;
-}
-
-int holds_folded(int fd)
-{
-    uint8_t start[PEEKED_SIZE];
-    ssize_t size = TEMP_FAILURE_RETRY(peek(fd, start, sizeof start));
+    ssize_t size = 0;
+    if (S_ISREG(file.st_mode))
+        size = TEMP_FAILURE_RETRY(
+            pread(source->fd, start, EXAMINED_SIZE, lseek(source->fd, 0, SEEK_CUR)));
+    else if (S_ISFIFO(file.st_mode) || S_ISSOCK(file.st_mode))
+        size = take_start(source, start);
     return size < 0 ? -1 : pfl_seems_folded((struct pfl_bytes){start, (size_t)size});
 }
 
@@ -51,26 +45,23 @@ bool may_hold_folded(const char *path)
     int fd = open(path, O_RDONLY | O_CLOEXEC);
     if (fd < 0)
         return true;
-    bool may = holds_folded(fd) != 0;
+    uint8_t start[EXAMINED_SIZE];
+    bool may = holds_folded(&(struct source){.fd = fd}, start) != 0;
     close(fd);
     return may;
 }
 
-int add_folded(struct pfl_profile *profile, const struct input *input, size_t index, int fd)
+int add_folded(struct pfl_profile *profile, const struct input *input, size_t index,
+               struct source *source)
 {
     const char *name = input_name(input, index);
     if (input->filter) {
         say("%s holds folded stacks, which have no events, threads or times to filter by", name);
         return STATUS_USAGE;
     }
-    int copy = fcntl(fd, F_DUPFD_CLOEXEC, 0);
-    FILE *file = copy < 0 ? NULL : fdopen(copy, "r");
-    if (!file) {
-        int status = say_system_failure("read", name);
-        if (copy >= 0)
-            close(copy);
-        return status;
-    }
+    FILE *file = open_source(source);
+    if (!file)
+        return say_system_failure("read", name);
     struct pfl_error err;
     int result = pfl_profile_add_folded(profile, file, &err);
     fclose(file);

@@ -4,15 +4,20 @@
 
 #include "input.h"
 
-/* Whether a file or a pipe begins with folded stacks. Nothing is consumed. -1, with errno, if
- * looking fails. */
-int holds_folded(int fd);
+enum {
+    EXAMINED_SIZE = 64 << 10,
+};
+
+/* Whether a file or a pipe begins with folded stacks. What it takes from a pipe stays in `start`,
+ * and is noted in `source`. -1, with errno, if looking fails. */
+int holds_folded(struct source *source, uint8_t start[EXAMINED_SIZE]);
 
 /* The same before an input is opened. A pipe can be opened only once, and so it may. */
 bool may_hold_folded(const char *path);
 
-/* Adds the input at `index`, which is open as `fd` and stays so. Returns an exit status. */
-int add_folded(struct pfl_profile *profile, const struct input *input, size_t index, int fd);
+/* Adds the input at `index`, which is open as `source` and stays so. Returns an exit status. */
+int add_folded(struct pfl_profile *profile, const struct input *input, size_t index,
+               struct source *source);
 
 /* Says how the profile's counts were understood, if not as samples. */
 void say_folded_unit(const struct pfl_profile *profile);

@@ -136,22 +136,26 @@ static void allow_many_descriptors(void)
 
 struct pfl_reader *input_open(const struct input *input, size_t index)
 {
-    return input_open_fd(input, index, is_standard_input(input, index) ? STDIN_FILENO : -1);
+    static const struct source standard_input = {.fd = STDIN_FILENO};
+    return input_open_source(input, index,
+                             is_standard_input(input, index) ? &standard_input : NULL);
 }
 
-struct pfl_reader *input_open_fd(const struct input *input, size_t index, int fd)
+struct pfl_reader *input_open_source(const struct input *input, size_t index,
+                                     const struct source *source)
 {
     struct pfl_reader_options options = {
         .size = sizeof options,
         .order = input->order,
         .allow_mapping = true,
         .progress = input->hides_progress ? NULL : show_progress,
+        .already_read = source ? source->already_read : (struct pfl_bytes){0},
     };
     sigaction(SIGBUS, &(struct sigaction){.sa_handler = fail_for_shrunken_file}, NULL);
     allow_many_descriptors();
     struct pfl_error err;
-    struct pfl_reader *reader = fd >= 0 ? pfl_reader_open_fd(fd, &options, &err)
-                                        : pfl_reader_open(input->paths[index], &options, &err);
+    struct pfl_reader *reader = source ? pfl_reader_open_fd(source->fd, &options, &err)
+                                       : pfl_reader_open(input->paths[index], &options, &err);
     if (!reader)
         say_failure(input_name(input, index), &err);
     return reader;

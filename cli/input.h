@@ -3,6 +3,7 @@
 #define CLI_INPUT_H
 
 #include "command.h"
+#include "streams.h"
 
 /* Set the first members, zero the rest, and parse input_options into it. */
 struct input {
@@ -29,9 +30,10 @@ const char *input_name(const struct input *input, size_t index);
 
 /* Says why, and gives NULL, if it fails. */
 struct pfl_reader *input_open(const struct input *input, size_t index);
-/* The same for an input that is open already, and must stay so; or, with -1, for one that is not.
+/* The same for an input that is open already, and must stay so; or, with NULL, for one that is not.
  */
-struct pfl_reader *input_open_fd(const struct input *input, size_t index, int fd);
+struct pfl_reader *input_open_source(const struct input *input, size_t index,
+                                     const struct source *source);
 /* Closes a reader after work that ended with `result`, which may be a cause described in `err`.
  * Says what failed, or what is wrong with the recording, and returns the exit status. */
 int input_close(const struct input *input, size_t index, struct pfl_reader *reader, int result,

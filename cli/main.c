@@ -1,6 +1,7 @@
 #include "command.h"
 #include "describe.h"
 #include "messages.h"
+#include "streams.h"
 
 #include <signal.h>
 
@@ -48,6 +49,8 @@ static void do_nothing(int signal_number)
 
 int main(int argc, char **argv)
 {
+    if (!open_standard_streams())
+        return say_system_failure("open", "the standard streams");
     argp_err_exit_status = STATUS_USAGE;
     /* A write past the limit on file sizes then fails like any other. Were the signal ignored
      * instead, it would stay so for the programs that we start. */

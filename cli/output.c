@@ -183,9 +183,14 @@ int output_close(struct output *output, int status)
     return status;
 }
 
+int output_fd(const struct output *output)
+{
+    return output->file == stdout ? STDOUT_FILENO : fileno(output->file);
+}
+
 bool output_is_terminal(const struct output *output)
 {
-    return isatty(fileno(output->file));
+    return isatty(output_fd(output));
 }
 
 bool output_has_colour(const struct output *output)

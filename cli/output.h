@@ -32,6 +32,7 @@ bool output_would_replace(const struct input *input, const char *path);
 /* False if this or an earlier flush failed; output_close() then says why. */
 bool output_flush(struct output *output);
 
+int output_fd(const struct output *output);
 bool output_is_terminal(const struct output *output);
 bool output_has_colour(const struct output *output);
 

@@ -4,8 +4,8 @@
 #include "recording.h"
 #include "view.h"
 
-#include <fcntl.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 static const struct argp options = {
     .args_doc = "[FILE...]\n-- COMMAND...",
@@ -80,18 +80,18 @@ static int check_output(const struct output *output)
 static int record_and_draw(struct recording *recording, struct analysis *analysis,
                            struct pfl_flame_options *flame_options)
 {
-    FILE *scratch = tmpfile();
-    if (!scratch)
-        return say_system_failure("make", "a temporary file");
-    fcntl(fileno(scratch), F_SETFD, FD_CLOEXEC);
+    struct pfl_error err;
+    int scratch = pfl_temporary_file(&err);
+    if (scratch < 0)
+        return say_failure(NULL, &err);
     char path[32];
-    snprintf(path, sizeof path, "/proc/self/fd/%d", fileno(scratch));
+    snprintf(path, sizeof path, "/proc/self/fd/%d", scratch);
     int status = recording_make(recording, path);
     if (status == STATUS_DONE)
         status = input_add_path(&analysis->input, path)
                      ? draw(analysis, flame_options)
                      : say_system_failure("read", "the recording");
-    fclose(scratch);
+    close(scratch);
     return status;
 }
 

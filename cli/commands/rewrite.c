@@ -90,7 +90,7 @@ static int write_recording(struct rewrite *rewrite)
     if (!reader)
         return STATUS_FAILED;
     struct pfl_error err;
-    int fd = fileno(rewrite->output.file);
+    int fd = output_fd(&rewrite->output);
     rewrite->options.filter = rewrite->input.filter;
     rewrite->names.prefetch_detail = PFL_DETAIL_LINES;
     rewrite->options.names = &rewrite->names;

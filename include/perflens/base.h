@@ -89,6 +89,10 @@ struct pfl_build_id {
     uint8_t size;
 };
 
+/* The descriptor of a new file without a name, in $TMPDIR or else /tmp; or PFL_SYSTEM. The caller
+ * closes it. */
+int pfl_temporary_file(struct pfl_error *err);
+
 /* The version of the library that is linked, in the form of PFL_VERSION. */
 const char *pfl_version(void);
 

@@ -23,6 +23,10 @@ struct pfl_reader_options {
     /* For the records that wait for their turn in time order; beyond it, reading fails with
      * PFL_LIMIT. By default 2 GiB, plus 16 times the size of a file. */
     uint64_t memory_limit;
+
+    /* What the caller has taken from a pipe or a socket, to see what it holds. The recording begins
+     * with these bytes, which must outlive the reader. A regular file has no use for them. */
+    struct pfl_bytes already_read;
 };
 
 struct pfl_reader;
@@ -34,8 +38,9 @@ struct pfl_reader;
 struct pfl_reader *pfl_reader_open(const char *path, const struct pfl_reader_options *options,
                                    struct pfl_error *err);
 
-/* The descriptor stays the caller's. A pipe that carries the file format, which cannot be read
- * from front to back, is first copied to an unnamed temporary file. */
+/* The descriptor stays the caller's, and is waited for even if it is non-blocking. A pipe that
+ * carries the file format, which cannot be read from front to back, is first copied to a
+ * pfl_temporary_file(). */
 struct pfl_reader *pfl_reader_open_fd(int fd, const struct pfl_reader_options *options,
                                       struct pfl_error *err);
 

@@ -30,8 +30,9 @@ struct pfl_writer_options {
 
 struct pfl_writer;
 
-/* Writes from the descriptor's position on; it stays the caller's. Fails with PFL_INVALID if the
- * file format is asked of one that cannot seek, or that only appends. */
+/* Writes from the descriptor's position on; it stays the caller's, and is waited for even if it is
+ * non-blocking. Fails with PFL_INVALID if the file format is asked of one that cannot seek, or that
+ * only appends. */
 struct pfl_writer *pfl_writer_open_fd(int fd, const struct pfl_writer_options *options,
                                       struct pfl_error *err);
 

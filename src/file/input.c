@@ -1,12 +1,12 @@
 #include "file/input.h"
 
+#include "base/descriptor.h"
 #include "base/error.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
-#include <unistd.h>
 
 enum {
     /* Small enough to be still in the core's cache when its records are decoded. */
@@ -34,10 +34,13 @@ struct mapped_block {
 static ssize_t read_some(const struct pfl_medium *medium, uint64_t offset, void *bytes, size_t size,
                          struct pfl_error *err)
 {
-    ssize_t count =
-        medium->is_seekable
-            ? TEMP_FAILURE_RETRY(pread(medium->fd, bytes, size, (off_t)(medium->start + offset)))
-            : TEMP_FAILURE_RETRY(read(medium->fd, bytes, size));
+    if (offset < medium->already_read.size) {
+        size = PFL_MIN(size, medium->already_read.size - (size_t)offset);
+        memcpy(bytes, medium->already_read.data + offset, size);
+        return (ssize_t)size;
+    }
+    off_t position = medium->is_seekable ? (off_t)(medium->start + offset) : PFL_IN_SEQUENCE;
+    ssize_t count = pfl_read_some(medium->fd, position, bytes, size);
     return count < 0 ? pfl_fail_system(err, "cannot read at byte %" PRIu64, offset) : count;
 }
 

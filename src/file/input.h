@@ -9,8 +9,9 @@ struct pfl_medium {
     int fd; /* -1 for memory */
     const uint8_t *memory;
     bool is_seekable;
-    uint64_t start; /* of the recording within the descriptor's file */
-    uint64_t size;  /* UINT64_MAX for a pipe */
+    uint64_t start;                /* of the recording within the descriptor's file */
+    uint64_t size;                 /* UINT64_MAX for a pipe */
+    struct pfl_bytes already_read; /* the start of a pipe */
 };
 
 /* Reads exactly `size` bytes of a seekable medium, or fails with PFL_TRUNCATED. */

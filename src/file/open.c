@@ -1,4 +1,5 @@
 /* From a path, a descriptor or memory to a reader that is ready for its first record. */
+#include "base/descriptor.h"
 #include "base/error.h"
 #include "file/directory.h"
 #include "file/sections.h"
@@ -7,7 +8,6 @@
 #include <fcntl.h>
 #include <inttypes.h>
 #include <libgen.h>
-#include <stdio.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -108,12 +108,12 @@ static int open_pipe_format(struct pfl_reader *reader, struct pfl_input *input,
     return status < 0 ? status : pfl_reader_add_lane(reader, input, NULL, 0, err);
 }
 
-static int copy_all(struct pfl_input *input, FILE *file, uint64_t *size, struct pfl_error *err)
+static int copy_all(struct pfl_input *input, int fd, uint64_t *size, struct pfl_error *err)
 {
     int status;
     while ((status = pfl_input_need(input, 1, err)) > 0) {
         struct pfl_bytes bytes = bytes_of(input);
-        if (fwrite(bytes.data, 1, bytes.size, file) != bytes.size || fflush(file) != 0)
+        if (!pfl_write_all(fd, PFL_IN_SEQUENCE, bytes.data, bytes.size))
             return pfl_fail_system(err, "cannot copy the piped file to a temporary one");
         pfl_window_skip(&input->window, bytes.size);
         *size += bytes.size;
@@ -125,17 +125,10 @@ static int copy_all(struct pfl_input *input, FILE *file, uint64_t *size, struct 
 static int spool(struct pfl_reader *reader, struct pfl_input *input, struct pfl_medium *medium,
                  struct pfl_error *err)
 {
-    FILE *file = tmpfile();
-    if (!file)
-        return pfl_fail_system(err, "cannot make a temporary file for the piped one");
-    *medium = (struct pfl_medium){.is_seekable = true};
-    int status = copy_all(input, file, &medium->size, err);
-    if (status == 0) {
-        medium->fd = fcntl(fileno(file), F_DUPFD_CLOEXEC, 0);
-        status = medium->fd < 0 ? pfl_fail_system(err, "cannot keep the temporary file")
-                                : pfl_reader_own_fd(reader, medium->fd, err);
-    }
-    (void)fclose(file);
+    *medium = (struct pfl_medium){.fd = pfl_temporary_file(err), .is_seekable = true};
+    int status = medium->fd < 0 ? medium->fd : pfl_reader_own_fd(reader, medium->fd, err);
+    if (status == 0)
+        status = copy_all(input, medium->fd, &medium->size, err);
     reader->supply.total = medium->size;
     return status;
 }

@@ -92,8 +92,10 @@ int pfl_reader_add_medium(struct pfl_reader *reader, int fd, struct pfl_medium *
     *medium = (struct pfl_medium){.fd = fd, .size = UINT64_MAX};
     if (fstat(fd, &status) < 0)
         return pfl_fail_system(err, "cannot read");
-    if (!S_ISREG(status.st_mode))
+    if (!S_ISREG(status.st_mode)) {
+        medium->already_read = reader->options.already_read;
         return 0;
+    }
 
     off_t position = lseek(fd, 0, SEEK_CUR);
     if (position < 0)

@@ -1,16 +1,15 @@
 #include "file/sink.h"
 
+#include "base/descriptor.h"
 #include "codec/record.h"
 
 #include <stdlib.h>
-#include <unistd.h>
 
 enum {
     PENDING_CAPACITY = 256 << 10,
     /* perf fails on a COMPRESSED record that inflates to nothing, as part of a zstd block would.
      * So each is one flush, of so little that it fits even if it does not shrink. */
     CHUNK_CAPACITY = 63 << 10,
-    AT_THE_END = -1,
 };
 
 _Static_assert(ZSTD_COMPRESSBOUND(CHUNK_CAPACITY) + RECORD_HEADER_SIZE <= UINT16_MAX,
@@ -42,20 +41,13 @@ void pfl_sink_close(struct pfl_sink *sink)
 
 static void write_all(struct pfl_sink *sink, off_t position, const uint8_t *bytes, size_t size)
 {
-    for (size_t done = 0; done < size && !sink->failure.cause;) {
-        ssize_t written = position == AT_THE_END
-                              ? write(sink->fd, bytes + done, size - done)
-                              : pwrite(sink->fd, bytes + done, size - done, position + (off_t)done);
-        if (written >= 0)
-            done += (size_t)written;
-        else if (errno != EINTR)
-            (void)pfl_fail_system(&sink->failure, "cannot write the output");
-    }
+    if (!sink->failure.cause && !pfl_write_all(sink->fd, position, bytes, size))
+        (void)pfl_fail_system(&sink->failure, "cannot write the output");
 }
 
 static void drain(struct pfl_sink *sink)
 {
-    write_all(sink, AT_THE_END, sink->pending, sink->pending_size);
+    write_all(sink, PFL_IN_SEQUENCE, sink->pending, sink->pending_size);
     sink->pending_size = 0;
 }
 
@@ -97,7 +89,7 @@ void pfl_sink_put(struct pfl_sink *sink, const void *bytes, size_t size)
     if (PFL_UNLIKELY(size > PENDING_CAPACITY - sink->pending_size))
         drain(sink);
     if (PFL_UNLIKELY(size > PENDING_CAPACITY)) {
-        write_all(sink, AT_THE_END, bytes, size);
+        write_all(sink, PFL_IN_SEQUENCE, bytes, size);
     } else if (size) {
         memcpy(sink->pending + sink->pending_size, bytes, size);
         sink->pending_size += size;

@@ -175,7 +175,7 @@ WRAP_TRANSFER(ssize_t, pwrite64, (int a, const void *b, size_t size, off_t d), (
 
 WRAP(FILE *, fopen64, (const char *a, const char *b), (a, b), EMFILE, NULL)
 WRAP(FILE *, fdopen, (int a, const char *b), (a, b), ENOMEM, NULL)
-WRAP(FILE *, tmpfile64, (void), (), EMFILE, NULL)
+WRAP(FILE *, fopencookie, (void *a, const char *b, cookie_io_functions_t c), (a, b, c), ENOMEM, NULL)
 WRAP(FILE *, setmntent, (const char *a, const char *b), (a, b), EMFILE, NULL)
 WRAP(char *, fgets, (char *a, int b, FILE *c), (a, b, c), EIO, (spoil(c), NULL))
 WRAP(size_t, fread, (void *a, size_t b, size_t c, FILE *d), (a, b, c, d), EIO, spoil(d))
@@ -186,7 +186,6 @@ WRAP(int, fclose, (FILE *a), (a), EIO, (__real_fclose(a), EOF))
 WRAP(int, close, (int a), (a), EIO, (__real_close(a), -1))
 
 WRAP(int, pipe2, (int *a, int b), (a, b), EMFILE, -1)
-WRAP(ssize_t, tee, (int a, int b, size_t c, unsigned d), (a, b, c, d), ENOMEM, -1)
 WRAP(int, socketpair, (int a, int b, int c, int *d), (a, b, c, d), EMFILE, -1)
 WRAP(ssize_t, send, (int a, const void *b, size_t c, int d), (a, b, c, d), ENOMEM, -1)
 WRAP(pid_t, fork, (void), (), ENOMEM, -1)
