@@ -33,6 +33,14 @@ void *pfl_reallocate_dense(void *block, size_t size)
     return block;
 }
 
+void *pfl_allocate_zeroed_dense(size_t count, size_t size)
+{
+    size_t total;
+    void *block =
+        __builtin_mul_overflow(count, size, &total) ? NULL : pfl_reallocate_dense(NULL, total);
+    return block ? memset(block, 0, total) : NULL;
+}
+
 void *pfl_allocate_sparse(size_t size)
 {
     return size < PFL_HUGE_PAGE_SIZE ? malloc(size)

@@ -11,6 +11,8 @@ enum {
 
 /* realloc(), for a block that is filled from its start, or all over. */
 void *pfl_reallocate_dense(void *block, size_t size);
+/* calloc(), for such a block. */
+void *pfl_allocate_zeroed_dense(size_t count, size_t size);
 
 /* malloc(), for a block of which little may be touched. What is not costs nothing. */
 void *pfl_allocate_sparse(size_t size);

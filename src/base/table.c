@@ -32,12 +32,9 @@ bool pfl_table_start(struct pfl_table *table)
 static bool double_slots(struct pfl_table *table)
 {
     size_t old_count = table->slot_mask + 1, count = 2 * old_count;
-    struct pfl_table_slot *slots = count <= SIZE_MAX / sizeof *slots
-                                       ? pfl_reallocate_dense(NULL, count * sizeof *slots)
-                                       : NULL;
+    struct pfl_table_slot *slots = pfl_allocate_zeroed_dense(count, sizeof *slots);
     if (!slots)
         return false;
-    memset(slots, 0, count * sizeof *slots);
     for (size_t i = 0; i < old_count; i++) {
         if (table->slots[i].position)
             place(slots, count - 1, table->slots[i]);

@@ -56,12 +56,13 @@ static int inflate_zlib(struct pfl_section *section, const uint8_t *input, size_
 static int decompress(struct pfl_section *section, struct pfl_section *packed, bool is_standard)
 {
     struct pfl_cursor cursor = pfl_cursor_at(packed, 0);
+    pfl_cursor_load(&cursor, cursor.end);
     uint64_t size, method = read_compression(&cursor, is_standard, &size);
     size_t input_size = (size_t)(cursor.end - cursor.at);
-    if (!cursor.has_failed && size / SECTION_MOST_EXPANSION > input_size)
-        return PFL_LIMIT;
-    if (cursor.has_failed || !pfl_cursor_load(&cursor, input_size))
+    if (cursor.has_failed)
         return PFL_MALFORMED;
+    if (size / SECTION_MOST_EXPANSION > input_size)
+        return PFL_LIMIT;
     if (method != ELFCOMPRESS_ZLIB && method != COMPRESSED_BY_ZSTD)
         return PFL_UNSUPPORTED;
 

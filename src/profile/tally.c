@@ -1,5 +1,6 @@
 #include "profile/tally.h"
 
+#include "base/memory.h"
 #include "stack/frames.h"
 
 #include <stdlib.h>
@@ -79,7 +80,8 @@ static uint32_t add_callers(struct pfl_tally *tally, struct pfl_sampler *sampler
 static PFL_NOINLINE bool start_cache(struct pfl_tally *tally)
 {
     if (pfl_table_be_started(&tally->stacks))
-        tally->known_chains = calloc(CHAIN_SETS, CHAINS_PER_SET * sizeof *tally->known_chains);
+        tally->known_chains =
+            pfl_allocate_zeroed_dense(CHAIN_SETS, CHAINS_PER_SET * sizeof *tally->known_chains);
     return tally->known_chains;
 }
 
