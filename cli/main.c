@@ -3,7 +3,12 @@
 #include "messages.h"
 #include "streams.h"
 
+#include <malloc.h>
 #include <signal.h>
+
+enum {
+    HEAP_STEP = 4 << 20,
+};
 
 #define LIST_COMMAND(name) {#name, &name##_command},
 const struct named_command commands[] = {COMMANDS(LIST_COMMAND){0}};
@@ -52,6 +57,8 @@ int main(int argc, char **argv)
     if (!open_standard_streams())
         return say_system_failure("open", "the standard streams");
     argp_err_exit_status = STATUS_USAGE;
+    /* Growing the heap stops every thread's page faults, so do it seldom. */
+    mallopt(M_TOP_PAD, HEAP_STEP);
     /* A write past the limit on file sizes then fails like any other. Were the signal ignored
      * instead, it would stay so for the programs that we start. */
     sigaction(SIGXFSZ, &(struct sigaction){.sa_handler = do_nothing}, NULL);

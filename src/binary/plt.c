@@ -141,6 +141,16 @@ static const char *target_name(struct naming *naming, struct pfl_section *reloca
     return resolver && resolver->start == address ? resolver->name : NULL;
 }
 
+/* NULL if memory runs out. */
+static const char *stub_name(struct pfl_arena *arena, const char *target, size_t length)
+{
+    static const char suffix[] = "@plt";
+    char *name = pfl_arena_zeroed(arena, 1, length + sizeof suffix);
+    if (name)
+        memcpy(mempcpy(name, target, length), suffix, sizeof suffix);
+    return name;
+}
+
 /* Backwards, since the many relative relocations come first and need not be read. */
 static void name_slots(struct naming *naming, struct pfl_section *relocations)
 {
@@ -154,7 +164,7 @@ static void name_slots(struct naming *naming, struct pfl_section *relocations)
         size_t length = name ? strnlen(name, LONGEST_NAME) : 0;
         if (length && length < PFL_MIN(LONGEST_NAME, naming->room_for_names)) {
             naming->room_for_names -= length;
-            slot->name = pfl_arena_format(naming->arena, "%s@plt", name);
+            slot->name = stub_name(naming->arena, name, length);
             naming->out_of_memory |= !slot->name;
         }
     }
