@@ -33,7 +33,7 @@ static bool closes_its_rounds(const struct pfl_reader *reader)
     if (!reader->ending.has_finished_init || !event ||
         !pfl_reader_feature(reader, PFL_FEATURE_VERSION))
         return false;
-    return reader->stream.round.file_offset ? reader->stream.has_closed_round
+    return reader->stream.last_round_offset ? reader->stream.has_closed_round
                                             : !event->attr.use_clockid;
 }
 
@@ -43,7 +43,7 @@ static void check_last_round(struct pfl_reader *reader)
     uint64_t last = stream->other_offset;
     if (pfl_is_ring_time(stream->sample.sample.time))
         last = PFL_MAX(last, stream->sample.file_offset);
-    if (last > stream->round.file_offset && closes_its_rounds(reader))
+    if (last > stream->last_round_offset && closes_its_rounds(reader))
         (void)pfl_fail_at(pfl_damage_add(&stream->damage), PFL_TRUNCATED, last,
                           "the recording is cut short: no FINISHED_ROUND follows the record at "
                           "byte %" PRIu64,

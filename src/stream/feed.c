@@ -21,37 +21,46 @@ PFL_INLINE void prefetch_large_record(const uint8_t *at, const uint8_t *end, siz
         __builtin_prefetch(at + RECORDS_AHEAD * size + offset);
 }
 
+PFL_INLINE void note_round(struct pfl_feed *feed, uint64_t last_time)
+{
+    feed->horizon = feed->latest_of_last_round;
+    feed->latest_of_last_round = PFL_MAX(feed->latest_time, last_time);
+    feed->is_survey_settled = true;
+}
+
 /* Steps over the records that carry on a run, and returns its end. One without a time field keeps
- * its place behind its neighbour. */
+ * its place behind its neighbour, and so does a round. A round that releases records later than
+ * the run's ends it, so that the order does not depend on where blocks end. */
 PFL_INLINE const uint8_t *end_of_run(struct pfl_feed *feed, const uint8_t *at, const uint8_t *end,
                                      bool swap)
 {
     uint64_t last = feed->last_time;
-    for (size_t size; (size = pfl_plain_record_size(at, end, swap)); at += size) {
-        uint64_t time = pfl_events_time(feed->events, at, size, swap, last);
-        if (time < last || time == UINT64_MAX)
+    for (size_t size;; at += size) {
+        size = pfl_plain_record_size(at, end, swap);
+        if (PFL_LIKELY(size)) {
+            uint64_t time = pfl_events_time(feed->events, at, size, swap, last);
+            if (time < last || time == UINT64_MAX)
+                break;
+            last = time;
+            if (PFL_UNLIKELY(size > LARGE_RECORD))
+                prefetch_large_record(at, end, size);
+        } else if (pfl_is_plain_round(at, end, swap)) {
+            size = RECORD_HEADER_SIZE;
+            note_round(feed, last);
+            if (feed->horizon > last)
+                end = at + size;
+        } else {
             break;
-        last = time;
-        if (PFL_UNLIKELY(size > LARGE_RECORD))
-            prefetch_large_record(at, end, size);
+        }
     }
     feed->last_time = last;
     return at;
 }
 
-static void note_round(struct pfl_feed *feed)
-{
-    feed->horizon = feed->latest_of_last_round;
-    feed->latest_of_last_round = feed->latest_time;
-    feed->is_survey_settled = true;
-}
-
 PFL_INLINE ptrdiff_t next_size(const struct pfl_feed *feed, struct pfl_error *err)
 {
     const struct pfl_window *window = feed->source->window;
-    if (pfl_is_plain_round(window->at, window->end, feed->swap))
-        return RECORD_HEADER_SIZE;
-    size_t size = pfl_plain_record_size(window->at, window->end, feed->swap);
+    size_t size = pfl_run_record_size(window->at, window->end, feed->swap);
     return size ? (ptrdiff_t)size : feed->source->fill(feed->source, err);
 }
 
@@ -66,17 +75,19 @@ PFL_INLINE int take(struct pfl_feed *feed, struct pfl_window *taken, uint64_t *t
     uint32_t type = pfl_header_load(window->at, feed->swap).type;
     *taken = *window;
     taken->end = window->at + size;
-    *time = pfl_is_kernel_type(type) ? pfl_events_time(feed->events, window->at, (size_t)size,
-                                                       feed->swap, feed->last_time)
-                                     : 0;
+    if (pfl_is_kernel_type(type))
+        *time =
+            pfl_events_time(feed->events, window->at, (size_t)size, feed->swap, feed->last_time);
+    else
+        *time = pfl_is_plain_round(window->at, window->end, feed->swap) ? feed->last_time : 0;
     if (pfl_is_real_time(*time)) {
         feed->last_time = *time;
-        taken->end = feed->swap ? end_of_run(feed, taken->end, window->end, true)
-                                : end_of_run(feed, taken->end, window->end, false);
+        taken->end = feed->swap ? end_of_run(feed, window->at, window->end, true)
+                                : end_of_run(feed, window->at, window->end, false);
         feed->latest_time = PFL_MAX(feed->latest_time, feed->last_time);
         feed->queued_size += pfl_window_size(taken);
     } else if (type == PFL_RECORD_FINISHED_ROUND) {
-        note_round(feed);
+        note_round(feed, 0);
     }
     pfl_window_skip(window, pfl_window_size(taken));
     return pfl_is_real_time(*time) ? FEED_RUN : FEED_UNTIMED;

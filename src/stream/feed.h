@@ -46,6 +46,13 @@ PFL_INLINE bool pfl_is_plain_round(const uint8_t *at, const uint8_t *end, bool s
            header.size == RECORD_HEADER_SIZE;
 }
 
+/* The size of either kind, which are those that runs consist of; or 0. */
+PFL_INLINE size_t pfl_run_record_size(const uint8_t *at, const uint8_t *end, bool swap)
+{
+    size_t size = pfl_plain_record_size(at, end, swap);
+    return PFL_LIKELY(size) ? size : pfl_is_plain_round(at, end, swap) * (size_t)RECORD_HEADER_SIZE;
+}
+
 enum {
     FEED_ENDED,
     FEED_UNTIMED, /* `taken` is one record that need not wait */

@@ -43,6 +43,7 @@ void pfl_stream_close(struct pfl_stream *stream)
 PFL_INLINE void note_round(struct pfl_stream *stream, uint64_t offset)
 {
     stream->round.file_offset = offset;
+    stream->last_round_offset = PFL_MAX(stream->last_round_offset, offset);
     stream->has_closed_round |= stream->runs.first || stream->sample.attr || stream->other_offset;
 }
 
@@ -130,20 +131,20 @@ PFL_INLINE int deliver_earliest(struct pfl_stream *stream, bool swap)
     struct pfl_run *run = stream->runs.first;
     struct pfl_window *records = &run->records;
     if (PFL_UNLIKELY(run->time < stream->delivered_time))
-        stream->loss_count.losses.late++;
+        stream->loss_count.losses.late += !pfl_is_plain_round(records->at, records->end, swap);
     else
         stream->delivered_time = run->time;
 
     /* Checked again, since a mapped file may have been overwritten meanwhile. */
     const uint8_t *bytes = records->at;
     uint64_t offset = records->offset;
-    size_t size = pfl_plain_record_size(bytes, records->end, swap);
+    size_t size = pfl_run_record_size(bytes, records->end, swap);
     pfl_window_skip(records, size);
     size_t next_size = pfl_plain_record_size(records->at, records->end, swap);
     if (PFL_LIKELY(next_size))
         pfl_runs_advance_first(&stream->runs, pfl_events_time(&stream->events, records->at,
                                                               next_size, swap, run->time));
-    else
+    else if (!pfl_is_plain_round(records->at, records->end, swap))
         retire_first_run(stream);
     return PFL_LIKELY(size) ? decode(stream, bytes, size, offset, swap) : GO_ON;
 }
@@ -253,9 +254,7 @@ PFL_INLINE bool take_short_cut(struct pfl_stream *stream)
     struct pfl_window *window = stream->unordered;
     if (!window)
         return false;
-    size_t size = pfl_plain_record_size(window->at, window->end, false);
-    if (!size && pfl_is_plain_round(window->at, window->end, false))
-        size = RECORD_HEADER_SIZE;
+    size_t size = pfl_run_record_size(window->at, window->end, false);
     return size && deliver_from(stream, window, size, false) == DELIVERED;
 }
 

@@ -33,7 +33,8 @@ struct pfl_stream {
     uint64_t latest_sample_time; /* of those delivered, in either order */
     /* Of the records with a time that were decoded into `other`, the furthest. */
     uint64_t other_offset;
-    bool has_closed_round; /* a FINISHED_ROUND came after a record with a time */
+    uint64_t last_round_offset; /* the furthest */
+    bool has_closed_round;      /* a FINISHED_ROUND came after a record with a time */
 
     struct pfl_events events;
     struct pfl_loss_count loss_count;

@@ -321,6 +321,46 @@ static void rounds_bound_the_order(void **state)
     free_made(&file);
 }
 
+/* A seed's samples and rounds as they come, and how many were late. One of perf's own records ends
+ * a run as the end of a block does. */
+static char *order_of(uint64_t seed, bool is_cut)
+{
+    struct random random = {seed};
+    struct made_file file = timed_file(false, seed % 2);
+    for (size_t i = 0; i < 100; i++) {
+        if (random_below(&random, 3))
+            add_samples(&file.records, 20 + i - random_below(&random, 1 + seed % 20), 1, 0);
+        else
+            add_round(&file.records);
+        if (random_bool(&random) && is_cut)
+            spell_record(&file.records, PFL_RECORD_FINISHED_INIT, 0, " ");
+    }
+    struct pfl_reader *reader = open_made(&file, PFL_ORDER_TIME);
+    struct pfl_buffer seen = {0};
+    size_t count = 0;
+    for (const struct pfl_record *record; pfl_reader_next(reader, &record, NULL) > 0;) {
+        if (record->type != PFL_RECORD_FINISHED_INIT)
+            pfl_buffer_format(&seen, "%zu:%zu ", count++, (size_t)record->sample.time);
+    }
+    assert_int_equal(count, 100);
+    assert_true(seed % 20 || !pfl_reader_losses(reader)->late);
+    pfl_buffer_decimal(&seen, pfl_reader_losses(reader)->late);
+    pfl_reader_close(reader);
+    free_made(&file);
+    return (char *)pfl_buffer_text(&seen);
+}
+
+static void the_order_does_not_depend_on_where_runs_are_cut(void **state)
+{
+    (void)state;
+    for (uint64_t seed = 0; seed < 400; seed++) {
+        char *whole = order_of(seed, false), *cut = order_of(seed, true);
+        assert_string_equal(whole, cut);
+        free(whole);
+        free(cut);
+    }
+}
+
 /* Large enough to be read ahead, and not held whole. */
 static void a_long_file_without_rounds_is_in_order(void **state)
 {
@@ -368,6 +408,7 @@ int main(void)
         cmocka_unit_test(broken_records_are_reported),
         cmocka_unit_test(random_corruption_ends_cleanly),
         cmocka_unit_test(rounds_bound_the_order),
+        cmocka_unit_test(the_order_does_not_depend_on_where_runs_are_cut),
         cmocka_unit_test(a_long_file_without_rounds_is_in_order),
         cmocka_unit_test(losses_are_counted_once),
     };
