@@ -30,7 +30,7 @@ IN_OTHER_FORMS = dict.fromkeys(OTHER_FORMS, 2)
 
 # For each job and input, how many times faster than its peer perflens has to be.
 SPEED_TARGETS: list[tuple[Job, dict[str, float | None]]] = [
-    (FLOOR, {"chains": None, "stacks": None, "syscalls": None, "tiny": None}),
+    (FLOOR, {"chains": None, "stacks": None, "syscalls": None, "tiny": None, "python": None}),
     (LIBRARY, {"chains": 5, "stacks": 3, "syscalls": 5, "build": 2, "tiny": 2}),
     (INFO, {"chains": 2, "syscalls": 3, "build": 2, "tiny": 2, **IN_OTHER_FORMS}),
     (DUMP, {"build": 2, "tiny": 2}),
