@@ -9,6 +9,7 @@ enum {
     LARGE_RECORD = 1024,
     RECORDS_AHEAD = 6,
     CACHE_LINE = 64,
+    FAULT_AROUND = 64 << 10,
 };
 
 /* Stack dumps are too far apart for the CPU to foresee, but mostly of one size. Their fields lie at
@@ -17,6 +18,10 @@ PFL_INLINE void prefetch_large_record(const uint8_t *at, const uint8_t *end, siz
 {
     if ((size_t)(end - at) / (RECORDS_AHEAD + 1) < size)
         return;
+    /* A prefetch is dropped if its page is not mapped yet, and a fault maps only so many. */
+    const uint8_t *last = at + (RECORDS_AHEAD + 1) * size - 1;
+    if ((uintptr_t)last % FAULT_AROUND < size)
+        (void)*(const volatile uint8_t *)last;
     for (ptrdiff_t offset = -CACHE_LINE; offset <= 4 * (ptrdiff_t)CACHE_LINE; offset += CACHE_LINE)
         __builtin_prefetch(at + RECORDS_AHEAD * size + offset);
 }
