@@ -21,17 +21,20 @@ static void mmap2_identity_layout(struct wire *wire, struct pfl_mmap *mmap, bool
 
 /* Linux 6.18 leaves the flag of a build id set for an event that asked for none, if it has just
  * told another event, of any program, of the mapping. But tools add true ids to such an event's
- * records. Those have only zeros around them. So may a file on a loop device, whose major number is
- * no usual size of an id. */
+ * records. Those have only zeros around them. So may a file whose inode has generation 0. But a
+ * loop device's major number is no usual size of an id, and the minor number of a SCSI or RAID disk
+ * has two bytes of zeros where an id would hardly have them. */
 static bool has_stray_flag(const struct wire *wire, const struct pfl_record *record)
 {
     static const uint8_t zeros[sizeof record->mmap.build_id.bytes];
-    const size_t head_size = 4, loop_major = 7;
+    const size_t head_size = 4, loop_major = 7, scsi_major = 8, raid_major = 9;
     if (!(record->misc & PFL_MISC_MMAP_BUILD_ID) || !record->attr || record->attr->build_id ||
         wire_left(wire) < head_size + sizeof zeros)
         return false;
     size_t size = wire->at[0];
-    return size == loop_major || size > sizeof zeros ||
+    bool is_disk = (size == scsi_major || size == raid_major) &&
+                   memcmp(wire->at + head_size + 2, zeros, 2) == 0;
+    return is_disk || size == loop_major || size > sizeof zeros ||
            memcmp(wire->at + 1, zeros, head_size - 1) != 0 ||
            memcmp(wire->at + head_size + size, zeros, sizeof zeros - size) != 0;
 }

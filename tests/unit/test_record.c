@@ -417,6 +417,8 @@ static void a_flagged_mapping_is_known_by_its_contents(void **state)
         {"w0 w40 q5 q0", "maj=0 min=40 ino=5"},
         {"w7 w1 q5 q0", "maj=7 min=1 ino=5"},
         {"w8 w1 q5 q6", "maj=8 min=1 ino=5 ino_generation=6"},
+        {"w8 w1 q5 q0", "maj=8 min=1 ino=5"},
+        {"w9 w127 q5 q0", "maj=9 min=127 ino=5"},
         {"b8 z3 x0102030405060708 z12", "build_id=0102030405060708"},
         {"b20 z3 x" ID20, "build_id=" ID20},
     };
