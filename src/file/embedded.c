@@ -59,6 +59,25 @@ static int check_places(const struct pfl_embedded *section, size_t first, size_t
     return 0;
 }
 
+/* Ranges that overlapped in other ways would each be copied whole when they are embedded again. */
+static int check_sharing_of_lines(const struct pfl_embedded *section, struct pfl_error *err)
+{
+    uint64_t *counts = calloc(section->lines.count + 1, sizeof *counts); /* by first line */
+    int status = counts ? 0 : pfl_fail_memory(err);
+    uint64_t end = 0;
+    for (size_t i = 0; i < section->codes.count && status == 0; i++) {
+        const struct embedded_code *code = &section->codes.items[i];
+        if (!code->line_count || code->line_count == counts[code->first_line])
+            continue;
+        if (code->first_line < end)
+            status = refuse("codes", i, err);
+        counts[code->first_line] = code->line_count;
+        end = code->first_line + code->line_count;
+    }
+    free(counts);
+    return status;
+}
+
 static int check_codes(const struct pfl_embedded *section, struct pfl_error *err)
 {
     for (size_t i = 0; i < section->codes.count; i++) {
@@ -74,7 +93,7 @@ static int check_codes(const struct pfl_embedded *section, struct pfl_error *err
             !is_string(section, line->file))
             return refuse("lines", i, err);
     }
-    return 0;
+    return check_sharing_of_lines(section, err);
 }
 
 static int index_modules(struct pfl_embedded *section, struct pfl_error *err)

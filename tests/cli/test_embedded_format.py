@@ -75,6 +75,7 @@ def with_cell(name, row, column, value):
     with_cell("jits", 0, 5, 3), with_cell("codes", 0, 2, 0), with_cell("codes", 0, 3, 9),
     with_cell("codes", 1, 4, 3), with_cell("codes", 1, 5, 2), with_cell("lines", 0, 0, 2**32),
     with_cell("lines", 0, 1, 2**32), with_cell("lines", 0, 2, 9),
+    with_cell("codes", 0, 5, 2),
     (section(body(frames=[[3, 0, 0, caller] for caller in range(8193)])), "frames"),
     (section(body(places=[[1, 2]])), "places"),
     (section(body(STRINGS + ["old"])), "strings"),
