@@ -148,6 +148,7 @@ const struct pfl_stack *pfl_resolver_walk(struct pfl_resolver *resolver, struct 
         count++;
     }
     resolver->stack = (struct pfl_stack){first, count, (enum pfl_stack_end)end};
+    resolver->is_stack_prefetched = false;
     return &resolver->stack;
 }
 

@@ -131,9 +131,11 @@ static const struct pfl_binary *loaded_binary(const struct pfl_resolver *resolve
 int pfl_resolver_prefetch_stack(struct pfl_resolver *resolver, const struct pfl_module *module,
                                 struct pfl_error *err)
 {
+    if (resolver->is_stack_prefetched || loaded_binary(resolver, module))
+        return 0;
+    resolver->is_stack_prefetched = true;
     int status = 0;
-    size_t count = loaded_binary(resolver, module) ? 0 : resolver->stack.count;
-    for (size_t i = 0; i < count && status == 0; i++) {
+    for (size_t i = 0; i < resolver->stack.count && status == 0; i++) {
         const struct pfl_module *other = resolver->stack.frames[i].module;
         if (other && !loaded_binary(resolver, other))
             status = pfl_resolver_prefetch(resolver, other, err);

@@ -35,6 +35,7 @@ struct pfl_resolver {
     const struct pfl_array *user_chain; /* its deferred part, if that came */
     PFL_VECTOR(struct pfl_frame) frames;
     struct pfl_stack stack;
+    bool is_stack_prefetched;
 
     struct pfl_symbolizer *symbolizer;
     PFL_VECTOR(const struct pfl_binary *) binaries; /* by module index; NULL until loaded */

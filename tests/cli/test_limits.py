@@ -278,6 +278,16 @@ def test_the_deepest_stack_overflows_nothing(path, command):
     capped(*command.split(), deeply_inlined(path, 100), cwd=path.parent)
 
 
+def test_many_binaries_before_a_deep_stack(path):
+    recording, count = Made(Event(1, sample_type=USUAL | CALLCHAIN)), 20000
+    for index in range(1, count + 1):
+        address, depth = index << 12, 8000 if index == count else 1
+        recording.mmap(index, 1, address, f"/absent/{index}")
+        recording.sample(index, ip=address,
+                         rest=recording.numbers(CONTEXT_USER, *[address + 1] * depth))
+    assert len(parse_folded(capped("fold", recording.save(path)).stdout)) == count
+
+
 def test_expansion_of_embedded_symbols(tmp_path):
     path = embedded.recording(tmp_path, embedded.section(embedded.body(), size=2**40))
     assert "expand over the limit of 32 times" in refusal("fold", path, status=3)
