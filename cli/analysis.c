@@ -1,6 +1,5 @@
 #include "analysis.h"
 
-#include "folded_input.h"
 #include "messages.h"
 
 #include <fcntl.h>
@@ -48,23 +47,45 @@ static int add_recording(struct pfl_profile *profile, const struct analysis *ana
     return input_close(&analysis->input, index, reader, result, &err);
 }
 
-/* A pipe can be opened only once. A file is opened again by name, since it may be part of a
- * directory; and so is what cannot be opened, to have the reader say why. */
-static int add_input(struct pfl_profile *profile, const struct analysis *analysis, size_t index)
+int examine_input(struct examined_input *examined, const struct analysis *analysis, size_t index)
 {
     const char *path = analysis->input.paths[index];
-    bool is_named = strcmp(path, "-") != 0;
-    int fd = is_named ? open(path, O_RDONLY | O_CLOEXEC) : STDIN_FILENO;
-    bool is_file = is_named && lseek(fd, 0, SEEK_CUR) >= 0;
-    struct source source = {.fd = fd};
-    uint8_t start[EXAMINED_SIZE];
-    int is_folded = fd < 0 || analysis->stream ? 0 : holds_folded(&source, start);
-    int status = is_folded < 0 ? say_system_failure("read", input_name(&analysis->input, index))
-                 : is_folded
-                     ? add_folded(profile, &analysis->input, index, &source)
-                     : add_recording(profile, analysis, index, is_file || fd < 0 ? NULL : &source);
-    if (is_named && fd >= 0)
-        close(fd);
+    examined->index = index;
+    examined->is_named = !is_standard_input(&analysis->input, index);
+    int fd = examined->is_named ? open(path, O_RDONLY | O_CLOEXEC) : STDIN_FILENO;
+    examined->source = (struct source){.fd = fd};
+    int result = fd < 0 || analysis->stream ? 0 : holds_folded(&examined->source, examined->start);
+    examined->is_folded = result > 0;
+    return result < 0 ? say_system_failure("read", input_name(&analysis->input, index))
+                      : STATUS_DONE;
+}
+
+void close_examined(const struct examined_input *examined)
+{
+    if (examined->is_named && examined->source.fd >= 0)
+        close(examined->source.fd);
+}
+
+/* A pipe can be opened only once. A file is opened again by name, since it may be part of a
+ * directory; and so is what cannot be opened, to have the reader say why. */
+static int add_examined(struct pfl_profile *profile, const struct analysis *analysis,
+                        struct examined_input *examined)
+{
+    struct source *source = &examined->source;
+    if (examined->is_folded)
+        return add_folded(profile, &analysis->input, examined->index, source);
+    bool opens_again =
+        examined->is_named && (source->fd < 0 || lseek(source->fd, 0, SEEK_CUR) >= 0);
+    return add_recording(profile, analysis, examined->index, opens_again ? NULL : source);
+}
+
+static int add_input(struct pfl_profile *profile, const struct analysis *analysis, size_t index)
+{
+    struct examined_input examined;
+    int status = examine_input(&examined, analysis, index);
+    if (status == STATUS_DONE)
+        status = add_examined(profile, analysis, &examined);
+    close_examined(&examined);
     return status;
 }
 
@@ -83,8 +104,7 @@ void say_about_profile(const struct pfl_profile *profile)
     say_quality(pfl_profile_quality(profile));
 }
 
-int read_profile(struct analysis *analysis, size_t first, size_t count,
-                 struct pfl_profile **profile)
+static int open_profile(struct analysis *analysis, struct pfl_profile **profile)
 {
     struct pfl_error err;
     if (analysis->profile.detail & PFL_WITH_STACKS && !analysis->omits_inlines)
@@ -94,17 +114,23 @@ int read_profile(struct analysis *analysis, size_t first, size_t count,
                                       : detail & PFL_WITH_INLINES ? PFL_DETAIL_INLINES
                                                                   : PFL_DETAIL_FUNCTION;
     *profile = pfl_profile_open(&analysis->profile, &err);
-    int status = *profile ? STATUS_DONE : say_failure(NULL, &err);
-    for (size_t i = first; i < first + count && has_output(status); i++)
-        status = worse_status(status, add_input(*profile, analysis, i));
-    return status;
+    return *profile ? STATUS_DONE : say_failure(NULL, &err);
+}
+
+int read_profile(struct analysis *analysis, struct examined_input *examined,
+                 struct pfl_profile **profile)
+{
+    int status = open_profile(analysis, profile);
+    return status == STATUS_DONE ? add_examined(*profile, analysis, examined) : status;
 }
 
 static int read_and_write(struct analysis *analysis, profile_writer *write, void *context)
 {
     struct pfl_error err;
     struct pfl_profile *profile;
-    int status = read_profile(analysis, 0, analysis->input.path_count, &profile);
+    int status = open_profile(analysis, &profile);
+    for (size_t i = 0; i < analysis->input.path_count && has_output(status); i++)
+        status = worse_status(status, add_input(profile, analysis, i));
     if (has_output(status) && write && write(&analysis->output, profile, context, &err) < 0)
         status = say_failure(NULL, &err);
     if (has_output(status)) {

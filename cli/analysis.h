@@ -2,6 +2,7 @@
 #ifndef CLI_ANALYSIS_H
 #define CLI_ANALYSIS_H
 
+#include "folded_input.h"
 #include "names.h"
 #include "output.h"
 
@@ -44,9 +45,21 @@ typedef int profile_writer(const struct output *output, const struct pfl_profile
  * exit status. `write` may be NULL. */
 int analyse(struct analysis *analysis, profile_writer *write, void *context);
 
-/* The steps of analyse(), for a command that needs several profiles. This one reads `count` of the
- * inputs, each a recording or folded stacks. Close the profile whatever status it returns. */
-int read_profile(struct analysis *analysis, size_t first, size_t count,
+/* The steps of analyse(), for a command that needs several profiles. */
+
+/* An input that is open, and known to be a recording or folded stacks. It must stay in place. */
+struct examined_input {
+    size_t index;
+    bool is_named, is_folded;
+    struct source source;
+    uint8_t start[EXAMINED_SIZE];
+};
+
+/* Close the input whatever status this returns. A zeroed one may be closed too. */
+int examine_input(struct examined_input *examined, const struct analysis *analysis, size_t index);
+void close_examined(const struct examined_input *examined);
+/* Close the profile whatever status this returns. */
+int read_profile(struct analysis *analysis, struct examined_input *examined,
                  struct pfl_profile **profile);
 void say_chosen_event(const struct pfl_profile *profile);
 void say_about_profile(const struct pfl_profile *profile);

@@ -3,7 +3,6 @@
 #include "messages.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -35,20 +34,6 @@ int holds_folded(struct source *source, uint8_t start[EXAMINED_SIZE])
     else if (S_ISFIFO(file.st_mode) || S_ISSOCK(file.st_mode))
         size = take_start(source, start);
     return size < 0 ? -1 : pfl_seems_folded((struct pfl_bytes){start, (size_t)size});
-}
-
-bool may_hold_folded(const char *path)
-{
-    struct stat file;
-    if (strcmp(path, "-") == 0 || stat(path, &file) < 0 || S_ISFIFO(file.st_mode))
-        return true;
-    int fd = open(path, O_RDONLY | O_CLOEXEC);
-    if (fd < 0)
-        return true;
-    uint8_t start[EXAMINED_SIZE];
-    bool may = holds_folded(&(struct source){.fd = fd}, start) != 0;
-    close(fd);
-    return may;
 }
 
 int add_folded(struct pfl_profile *profile, const struct input *input, size_t index,

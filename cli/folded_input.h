@@ -12,9 +12,6 @@ enum {
  * and is noted in `source`. -1, with errno, if looking fails. */
 int holds_folded(struct source *source, uint8_t start[EXAMINED_SIZE]);
 
-/* The same before an input is opened. A pipe can be opened only once, and so it may. */
-bool may_hold_folded(const char *path);
-
 /* Adds the input at `index`, which is open as `source` and stays so. Returns an exit status. */
 int add_folded(struct pfl_profile *profile, const struct input *input, size_t index,
                struct source *source);

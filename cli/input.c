@@ -107,7 +107,7 @@ const struct argp filter_options = {
     .parser = parse_filter,
 };
 
-static bool is_standard_input(const struct input *input, size_t index)
+bool is_standard_input(const struct input *input, size_t index)
 {
     return strcmp(input->paths[index], "-") == 0;
 }

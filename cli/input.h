@@ -28,6 +28,8 @@ bool input_add_path(struct input *input, const char *path);
 /* For messages. */
 const char *input_name(const struct input *input, size_t index);
 
+bool is_standard_input(const struct input *input, size_t index);
+
 /* Says why, and gives NULL, if it fails. */
 struct pfl_reader *input_open(const struct input *input, size_t index);
 /* The same for an input that is open already, and must stay so; or, with NULL, for one that is not.

@@ -1,6 +1,5 @@
 #include "analysis.h"
 #include "flame_output.h"
-#include "folded_input.h"
 #include "messages.h"
 #include "view.h"
 
@@ -49,6 +48,9 @@ static error_t parse(int key, char *value, struct argp_state *state)
         diff->is_graph = flame_output_is_asked_for(&diff->flame, &diff->analysis.output);
         if (diff->analysis.input.path_count != 2)
             argp_error(state, "give two profiles: BEFORE and AFTER");
+        if (is_standard_input(&diff->analysis.input, 0) &&
+            is_standard_input(&diff->analysis.input, 1))
+            argp_error(state, "only one profile can come from standard input");
         if (diff->is_graph && diff->table.notation == PFL_JSON)
             argp_error(state, "the output can be JSON or a flame graph, but not both");
         return 0;
@@ -119,13 +121,30 @@ static int write_comparison(struct diff *diff, const struct pfl_comparison *comp
     return result < 0 ? say_failure(NULL, &err) : STATUS_DONE;
 }
 
+static int read_sides(struct analysis *analysis, struct pfl_profile **before,
+                      struct pfl_profile **after)
+{
+    struct examined_input sides[2] = {0};
+    int status = examine_input(&sides[0], analysis, 0);
+    if (status == STATUS_DONE)
+        status = examine_input(&sides[1], analysis, 1);
+    /* Folded stacks give a sample to their innermost frame, which may be an inlined call. */
+    if (sides[0].is_folded || sides[1].is_folded)
+        analysis->profile.detail |= PFL_WITH_STACKS;
+    if (status == STATUS_DONE)
+        status = read_profile(analysis, &sides[0], before);
+    if (has_output(status))
+        status = worse_status(status, read_profile(analysis, &sides[1], after));
+    close_examined(&sides[0]);
+    close_examined(&sides[1]);
+    return status;
+}
+
 static int compare_inputs(struct diff *diff, struct pfl_comparison **comparison)
 {
     struct pfl_profile *before = NULL, *after = NULL;
     struct pfl_error err;
-    int status = read_profile(&diff->analysis, 0, 1, &before);
-    if (has_output(status))
-        status = worse_status(status, read_profile(&diff->analysis, 1, 1, &after));
+    int status = read_sides(&diff->analysis, &before, &after);
     if (has_output(status)) {
         *comparison = pfl_comparison_open(before, after, &diff->comparison, &err);
         status = worse_status(status, *comparison ? write_comparison(diff, *comparison)
@@ -154,9 +173,7 @@ static int run(int argc, char **argv)
                                             {&flame_output_options, &diff.flame},
                                             {&view_options, &analysis->profile.view},
                                             ANALYSIS_GROUPS(analysis)});
-    /* Folded stacks give a sample to their innermost frame, which may be an inlined call. */
-    if (diff.is_graph || diff.comparison.children || may_hold_folded(analysis->input.paths[0]) ||
-        may_hold_folded(analysis->input.paths[1]))
+    if (diff.is_graph || diff.comparison.children)
         analysis->profile.detail |= PFL_WITH_STACKS;
     if (diff.is_graph && diff.flame.options.format == PFL_FLAME_PAGE)
         analysis->profile.detail |= PFL_WITH_LINES;

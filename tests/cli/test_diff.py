@@ -152,6 +152,17 @@ def test_a_thread_is_no_new_caller_beside_stacks_without_threads(tmp_path):
     assert rows(*options, "--children", baseline, recording).keys() == {"main", "f"}
 
 
+def test_a_piped_recording_is_told_of_like_a_file(tmp_path):
+    event = perf_data.Event(1, sample_type=perf_data.USUAL | perf_data.CALLCHAIN)
+    recording = perf_data.Made(event)
+    recording.sample(1, rest=recording.numbers(perf_data.CONTEXT_USER, 0x1010, 0x2010))
+    path = recording.save(tmp_path / "perf.data")
+    with path.open() as file:
+        piped = perflens("diff", path, "-", stdin=file)
+    named = perflens("diff", path, path)
+    assert (piped.stdout, piped.stderr) == (named.stdout, named.stderr)
+
+
 def test_hostile_names_stay_text(tmp_path):
     *options, path = write_named(tmp_path, [(b"app", 1, 1, [name]) for name in HOSTILE_NAMES])
     table = perflens("diff", *options, path, path).stdout
@@ -170,6 +181,7 @@ def test_what_cannot_be_compared_fails(tmp_path):
     assert "cannot be compared" in perflens("diff", paths[0], paths[1], status=1).stderr
     assert "after has no samples" in perflens("diff", paths[0], paths[2], status=1).stderr
     assert "two profiles" in perflens("diff", paths[0], status=2).stderr
+    assert "only one profile" in perflens("diff", "-", "-", status=2).stderr
     perflens("diff", paths[0], paths[0], "--json", "-o", tmp_path / "x.svg", status=2)
 
 
