@@ -323,7 +323,7 @@ static void rounds_bound_the_order(void **state)
 
 /* A seed's samples and rounds as they come, and how many were late. One of perf's own records ends
  * a run as the end of a block does. */
-static char *order_of(uint64_t seed, bool is_cut)
+static char *order_of(size_t seed, bool is_cut)
 {
     struct random random = {seed};
     struct made_file file = timed_file(false, seed % 2);
@@ -353,7 +353,7 @@ static char *order_of(uint64_t seed, bool is_cut)
 static void the_order_does_not_depend_on_where_runs_are_cut(void **state)
 {
     (void)state;
-    for (uint64_t seed = 0; seed < 400; seed++) {
+    for (size_t seed = 0; seed < 400; seed++) {
         char *whole = order_of(seed, false), *cut = order_of(seed, true);
         assert_string_equal(whole, cut);
         free(whole);
