@@ -31,7 +31,8 @@ static int step_through_headers(const char *path)
 static int read_records(const char *path)
 {
     struct pfl_error err;
-    struct pfl_reader_options options = {.size = sizeof options, .allow_mapping = true};
+    struct pfl_reader_options options = {
+        .size = sizeof options, .allow_mapping = true, .use_threads = true};
     struct pfl_reader *reader = pfl_reader_open(path, &options, &err);
     const struct pfl_record *record;
     uint64_t samples = 0, checksum = 0;

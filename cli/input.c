@@ -6,6 +6,7 @@
 #include <errno.h>
 #include <inttypes.h>
 #include <signal.h>
+#include <stdatomic.h>
 #include <stdlib.h>
 #include <sys/resource.h>
 #include <unistd.h>
@@ -120,7 +121,11 @@ const char *input_name(const struct input *input, size_t index)
 static void fail_for_shrunken_file(int signal_number)
 {
     static const char message[] = "perflens: a file was shortened while it was being read\n";
+    static atomic_flag has_begun = ATOMIC_FLAG_INIT;
     (void)signal_number;
+    /* The thread that reads ahead may fault as well. */
+    while (atomic_flag_test_and_set(&has_begun))
+        pause();
     output_discard();
     (void)!write(STDERR_FILENO, message, sizeof message - 1);
     _exit(STATUS_FAILED);
@@ -148,6 +153,7 @@ struct pfl_reader *input_open_source(const struct input *input, size_t index,
         .size = sizeof options,
         .order = input->order,
         .allow_mapping = true,
+        .use_threads = true,
         .progress = input->hides_progress ? NULL : show_progress,
         .already_read = source ? source->already_read : (struct pfl_bytes){0},
     };

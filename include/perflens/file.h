@@ -16,6 +16,11 @@ struct pfl_reader_options {
      * gets SIGBUS if someone shortens the file meanwhile. */
     bool allow_mapping;
 
+    /* Lets the reader start one thread, which reads a file of over 16 MiB ahead of the caller.
+     * The records, the errors and the thread that calls `progress` stay the same; a SIGBUS may come
+     * on the new thread. */
+    bool use_threads;
+
     /* Is called now and then with the bytes read so far. The total is 0 for a pipe. */
     void (*progress)(void *context, uint64_t done, uint64_t total);
     void *context;

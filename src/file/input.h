@@ -2,33 +2,7 @@
 #ifndef PFL_FILE_INPUT_H
 #define PFL_FILE_INPUT_H
 
-#include "stream/source.h"
-
-/* Where bytes are kept. */
-struct pfl_medium {
-    int fd; /* -1 for memory */
-    const uint8_t *memory;
-    bool is_seekable;
-    uint64_t start;                /* of the recording within the descriptor's file */
-    uint64_t size;                 /* UINT64_MAX for a pipe */
-    struct pfl_bytes already_read; /* the start of a pipe */
-};
-
-/* Reads exactly `size` bytes of a seekable medium, or fails with PFL_TRUNCATED. */
-int pfl_medium_read(const struct pfl_medium *medium, uint64_t offset, void *bytes, size_t size,
-                    struct pfl_error *err);
-
-/* What the inputs of one reader share. It outlives them and their blocks. */
-struct pfl_supply {
-    struct buffer_block *spare;
-    void (*progress)(void *context, uint64_t done, uint64_t total);
-    void *context;
-    uint64_t done, total;
-    uint64_t buffered;         /* the size of all its buffers, spare ones too */
-    uint64_t packed, inflated; /* what zstd has taken and given */
-};
-
-void pfl_supply_free(struct pfl_supply *supply);
+#include "file/lookahead.h"
 
 struct pfl_input {
     struct pfl_window window;
@@ -37,6 +11,7 @@ struct pfl_input {
 
     struct pfl_medium medium;
     uint64_t end_offset;
+    struct pfl_lookahead *lookahead;
     bool is_mapped;
     bool is_silent; /* its bytes do not count as progress */
 };
@@ -45,6 +20,9 @@ struct pfl_input {
 struct pfl_input pfl_input_of(struct pfl_supply *supply, const struct pfl_medium *medium,
                               uint64_t offset, uint64_t end_offset);
 void pfl_input_close(struct pfl_input *input);
+
+/* Has a thread bring in the rest ahead of need, if that pays. */
+void pfl_input_look_ahead(struct pfl_input *input);
 
 /* Grows the window to at least `size` bytes. Returns 1, or 0 if the input ends first: the window
  * then holds all that was left. Bytes that were in the window may move. */

@@ -127,9 +127,11 @@ int pfl_reader_add_lane(struct pfl_reader *reader, struct pfl_input *input, cons
                         uint64_t promised_end, struct pfl_error *err)
 {
     struct pfl_stream *stream = &reader->stream;
-    if (reader->options.allow_mapping && input->medium.is_seekable &&
-        reader->container.format != PFL_DIRECTORY_FORMAT && has_stack_dumps(&stream->events))
-        input->is_mapped = true;
+    if (input->medium.is_seekable && reader->container.format != PFL_DIRECTORY_FORMAT) {
+        input->is_mapped |= reader->options.allow_mapping && has_stack_dumps(&stream->events);
+        if (reader->options.use_threads)
+            pfl_input_look_ahead(input);
+    }
 
     struct pfl_lane_spec spec = {*input, stream->swap, name, promised_end, &stream->damage};
     *input = (struct pfl_input){0};

@@ -3,7 +3,7 @@
 #define PFL_FILE_SECTIONS_H
 
 #include "file/header.h"
-#include "file/input.h"
+#include "file/medium.h"
 #include "file/metadata.h"
 
 /* Fills `metadata`, and gives the offset where the records should end: 0 if the file was never

@@ -8,8 +8,8 @@ enum {
     SURVEY_STEP = 64 << 10,
     LARGE_RECORD = 1024,
     RECORDS_AHEAD = 6,
+    BYTES_AHEAD = 2048,
     CACHE_LINE = 64,
-    FAULT_AROUND = 64 << 10,
 };
 
 /* Stack dumps are too far apart for the CPU to foresee, but mostly of one size. Their fields lie at
@@ -20,10 +20,19 @@ PFL_INLINE void prefetch_large_record(const uint8_t *at, const uint8_t *end, siz
         return;
     /* A prefetch is dropped if its page is not mapped yet, and a fault maps only so many. */
     const uint8_t *last = at + (RECORDS_AHEAD + 1) * size - 1;
-    if ((uintptr_t)last % FAULT_AROUND < size)
+    if ((uintptr_t)last % PFL_FAULT_AROUND < size)
         (void)*(const volatile uint8_t *)last;
     for (ptrdiff_t offset = -CACHE_LINE; offset <= 4 * (ptrdiff_t)CACHE_LINE; offset += CACHE_LINE)
         __builtin_prefetch(at + RECORDS_AHEAD * size + offset);
+}
+
+/* What another thread has read lies in that thread's cache. */
+PFL_INLINE void prefetch_small_records(const uint8_t *at, const uint8_t *end)
+{
+    if (PFL_LIKELY(end - at > BYTES_AHEAD + CACHE_LINE)) {
+        __builtin_prefetch(at + BYTES_AHEAD);
+        __builtin_prefetch(at + BYTES_AHEAD + CACHE_LINE);
+    }
 }
 
 PFL_INLINE void note_round(struct pfl_feed *feed, uint64_t last_time)
@@ -49,6 +58,8 @@ PFL_INLINE const uint8_t *end_of_run(struct pfl_feed *feed, const uint8_t *at, c
             last = time;
             if (PFL_UNLIKELY(size > LARGE_RECORD))
                 prefetch_large_record(at, end, size);
+            else
+                prefetch_small_records(at, end);
         } else if (pfl_is_plain_round(at, end, swap)) {
             size = RECORD_HEADER_SIZE;
             note_round(feed, last);

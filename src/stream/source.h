@@ -4,6 +4,11 @@
 
 #include <perflens/base.h>
 
+enum {
+    /* How much of a file Linux maps at a fault, unless it is tuned otherwise. */
+    PFL_FAULT_AROUND = 64 << 10,
+};
+
 /* Memory that holds records. It stays in place, unchanged, while it has users. */
 struct pfl_block {
     size_t users;
@@ -39,6 +44,16 @@ static inline void pfl_window_skip(struct pfl_window *window, size_t size)
 {
     window->at += size;
     window->offset += window->inflated ? 0 : size;
+}
+
+/* Lets go of the window's block, and takes over the caller's use of another. */
+static inline void pfl_window_move(struct pfl_window *window, struct pfl_block *block,
+                                   const uint8_t *at, size_t size)
+{
+    pfl_block_release(window->block);
+    window->block = block;
+    window->at = at;
+    window->end = at + size;
 }
 
 struct pfl_source {

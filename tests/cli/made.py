@@ -3,6 +3,7 @@
 import struct
 
 KERNEL, USER, EXEC_OR_SYNTHESIZED = 1, 2, 1 << 13
+RAW, STACK_USER = 1 << 10, 1 << 13
 KERNEL_TEXT = 0xffffffff81000000
 PID = 0x7ffffff0  # Above any pid_max, so that no process and no file of its exists.
 KALLSYMS = "".join(f"{KERNEL_TEXT + at:x} T {name}\n"
@@ -54,11 +55,20 @@ def sample(pid, time, *chain, period=1, cpu=0):
                                        period, len(chain) + 1, marker, *chain))
 
 
-def recording(*records, feature=None):
+def recording(*records, feature=None, more_fields=0):
     """A finished file of cpu-clock, with IP, TID, TIME, CALLCHAIN, CPU and PERIOD."""
     data = b"".join(records)
-    attr = struct.pack("<IIQQQQQ32x", 1, 64, 0, 1, 0x1a7, 0, 1 << 18)
+    attr = struct.pack("<IIQQQQQ32x", 1, 64, 0, 1, 0x1a7 | more_fields, 0, 1 << 18)
     header = struct.pack("<8s6Q16xQ24x", b"PERFILE2", 104, 80, 104, 80, 184, len(data),
                          1 << feature[0] if feature else 0)
     ending = struct.pack("<QQ", 200 + len(data), len(feature[1])) + feature[1] if feature else b""
     return header + attr + data + ending
+
+
+def long_recording(has_stack_dumps):
+    """Long enough to be read ahead on a thread. The command maps it if it has stack dumps."""
+    field = STACK_USER if has_stack_dumps else RAW
+    ending = (struct.pack("<Q8000xQ", 8000, 8000) if has_stack_dumps
+              else struct.pack("<I8004x", 8004))
+    return recording(*(record(9, USER, sample(5, time, 0x1000)[8:] + ending)
+                       for time in range(1, 2500)), more_fields=field)

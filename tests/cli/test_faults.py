@@ -60,6 +60,15 @@ def test_standard_input():
     Scenario("script", "-", input=pipe).fail_each_call()
 
 
+@pytest.mark.parametrize("has_stack_dumps", [False, True], ids=["read", "mapped"])
+def test_reading_ahead(tmp_path, has_stack_dumps):
+    (tmp_path / "perf.data").write_bytes(made.long_recording(has_stack_dumps))
+    scenario = Scenario("info", tmp_path / "perf.data")
+    usual = scenario.fail_each_call()
+    assert "pthread_create" in {name for _, name, *_ in usual.calls}
+    assert scenario.run(interrupts=1).result == usual.result
+
+
 def test_a_directory_with_its_kallsyms(tmp_path):
     (tmp_path / "data").write_bytes(made.recording(made.kernel(), feature=made.DIRECTORY))
     (tmp_path / "data.0").write_bytes(made.sample(5, 1, made.KERNEL_TEXT + 20))

@@ -67,6 +67,14 @@ def test_a_recording_that_shrinks(tmp_path, program, arguments):
     assert "short" in shrink_at_each_call(scenario, "truncate -s 9000 copy", [*READS, "malloc"])
 
 
+@pytest.mark.parametrize("has_stack_dumps", [False, True], ids=["read", "mapped"])
+def test_a_recording_that_shrinks_ahead_of_the_reader(tmp_path, has_stack_dumps):
+    (tmp_path / "long").write_bytes(made.long_recording(has_stack_dumps))
+    scenario = OnACopy(tmp_path / "long", "info", "copy")
+    assert "short" in shrink_at_each_call(scenario, "truncate -s 3000000 copy",
+                                          [*READS, "pthread_create"])
+
+
 def test_a_binary_that_shrinks():
     scenario = OnACopy(ARM[1], "fold", "--symfs", "copy", ARM[2])
     assert "has changed" in shrink_at_each_call(scenario, "truncate -s 200 copy/opt/*", READS)
