@@ -101,6 +101,11 @@ PFL_INLINE void pfl_table_prefetch_slot(const struct pfl_table *table, uint32_t 
         __builtin_prefetch(&table->slots[hash & table->slot_mask]);
 }
 
+PFL_INLINE void pfl_table_prefetch_key(const struct pfl_table *table, const void *key, size_t size)
+{
+    pfl_table_prefetch_slot(table, pfl_table_hash(table, key, size));
+}
+
 PFL_INLINE void pfl_table_prefetch_entry(const struct pfl_table *table, size_t entry_size,
                                          uint32_t hash)
 {

@@ -1,6 +1,7 @@
 #include "export/gzip.h"
 
 #include "base/error.h"
+#include "base/memory.h"
 
 #define ZLIB_CONST
 #include <libdeflate.h>
@@ -29,7 +30,8 @@ int pfl_write_gzip(FILE *file, struct pfl_buffer *plain, struct pfl_error *err)
         return pfl_buffer_check(plain, err);
     struct libdeflate_compressor *compressor = libdeflate_alloc_compressor(FASTEST_LEVEL);
     size_t room = libdeflate_gzip_compress_bound(compressor, plain->size);
-    struct pfl_buffer packed = {.bytes = compressor ? malloc(room) : NULL, .file = file};
+    struct pfl_buffer packed = {.bytes = compressor ? pfl_reallocate_dense(NULL, room) : NULL,
+                                .file = file};
     if (packed.bytes)
         packed.size =
             libdeflate_gzip_compress(compressor, plain->bytes, plain->size, packed.bytes, room);

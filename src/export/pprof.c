@@ -4,6 +4,7 @@
  * An address is an offset in its module, as if that were mapped at 0, so that the processes and
  * hosts that share a binary share its locations. */
 #include "base/error.h"
+#include "base/memory.h"
 #include "export/gzip.h"
 #include "export/protobuf.h"
 #include "export/string_table.h"
@@ -18,6 +19,7 @@
 enum {
     /* The format gives each sample a value for every event, so its size is their product. */
     MOST_SAMPLED_EVENTS = 1024,
+    USUAL_SAMPLE_SIZE = 64, /* with its share of the locations */
     PAGE_MASK = 0xfff,
 };
 
@@ -116,9 +118,10 @@ struct pprof {
     struct pfl_string_table strings;
     struct pfl_table locations, functions;
     uint32_t location_count;
-    struct mapping *mappings; /* by module */
-    struct link *links;       /* by stack */
-    uint32_t *columns;        /* by event: how many before it have samples */
+    struct mapping *mappings;  /* by module */
+    uint32_t *first_locations; /* by frame; each + 1, or 0 */
+    struct link *links;        /* by stack */
+    uint32_t *columns;         /* by event: how many before it have samples */
     size_t column_count;
     struct pfl_buffer labels;
     struct span *thread_labels; /* in `labels` */
@@ -219,6 +222,29 @@ static void make_labels(struct pprof *pprof)
     pprof->out_of_memory |= pprof->labels.os_errno != 0;
 }
 
+static struct location *location_at(const struct pprof *pprof, size_t index)
+{
+    return PFL_TABLE_AT(&pprof->locations, struct location, index);
+}
+
+/* Nearly every frame has only one location, which is found without hashing. */
+static const struct location *get_location(struct pprof *pprof, struct location_key key)
+{
+    uint32_t *first = &pprof->first_locations[key.frame];
+    if (*first) {
+        const struct location *location = location_at(pprof, *first - 1);
+        return location->key.outer == key.outer
+                   ? location
+                   : PFL_TABLE_GET(&pprof->locations, struct location, &key);
+    }
+    struct location *location = pfl_table_append(&pprof->locations, sizeof *location);
+    if (location) {
+        location->key = key;
+        *first = (uint32_t)pprof->locations.count;
+    }
+    return location;
+}
+
 static void make_links(struct pprof *pprof)
 {
     for (size_t i = 0; i < pprof->profile->stacks.count && !pprof->out_of_memory; i++) {
@@ -226,18 +252,13 @@ static void make_links(struct pprof *pprof)
         struct link outer = {PFL_NO_INDEX, stack->caller, 0};
         if (stack->caller != PFL_NO_INDEX && pfl_frame_at(pprof->profile, stack->frame)->is_inlined)
             outer = pprof->links[stack->caller];
-        struct location_key key = {stack->frame, outer.location};
-        const struct location *location = PFL_TABLE_GET(&pprof->locations, struct location, &key);
+        const struct location *location =
+            get_location(pprof, (struct location_key){stack->frame, outer.location});
         pprof->out_of_memory |= !location;
         if (location)
             pprof->links[i] = (struct link){
                 PFL_TABLE_INDEX(&pprof->locations, const struct location, location), outer.rest, 0};
     }
-}
-
-static struct location *location_at(const struct pprof *pprof, size_t index)
-{
-    return PFL_TABLE_AT(&pprof->locations, struct location, index);
 }
 
 static void add_sample(struct pprof *pprof, const struct pfl_profile_row *row)
@@ -380,6 +401,7 @@ static void add_profile(struct pprof *pprof)
     make_links(pprof);
     if (pprof->out_of_memory)
         return;
+    pfl_buffer_reserve(&pprof->out, USUAL_SAMPLE_SIZE * pprof->profile->rows.count);
     for (size_t i = 0; i < pprof->profile->rows.count; i++)
         add_sample(pprof, pfl_row_at(pprof->profile, i));
     for (size_t i = 0; i < pprof->locations.count; i++) {
@@ -411,17 +433,20 @@ int pfl_write_pprof(FILE *file, const struct pfl_profile *profile, struct pfl_er
     struct pprof pprof = {
         .profile = profile,
         .mappings = calloc(profile->modules.count + 1, sizeof *pprof.mappings),
-        .links = calloc(profile->stacks.count + 1, sizeof *pprof.links),
+        .first_locations = calloc(profile->frames.count + 1, sizeof *pprof.first_locations),
+        .links = pfl_allocate_zeroed_dense(profile->stacks.count + 1, sizeof *pprof.links),
         .columns = calloc(profile->events.count + 1, sizeof *pprof.columns),
         .thread_labels = calloc(profile->threads.count + 1, sizeof *pprof.thread_labels),
     };
-    pprof.out_of_memory = !pprof.mappings || !pprof.links || !pprof.columns || !pprof.thread_labels;
+    pprof.out_of_memory = !pprof.mappings || !pprof.first_locations || !pprof.links ||
+                          !pprof.columns || !pprof.thread_labels;
     if (!pprof.out_of_memory)
         add_profile(&pprof);
     int status = pprof.out_of_memory || pprof.strings.out_of_memory
                      ? pfl_fail_memory(err)
                      : pfl_write_gzip(file, &pprof.out, err);
     free(pprof.mappings);
+    free(pprof.first_locations);
     free(pprof.links);
     free(pprof.columns);
     free(pprof.thread_labels);

@@ -140,10 +140,22 @@ static bool name_outside_modules(struct pfl_namer *namer, struct pfl_place *plac
     return push_frame(namer, pfl_profile_add_frame(namer->profile, &frame));
 }
 
+static struct pfl_place_key key_of(const struct pfl_module *module, uint64_t offset)
+{
+    return (struct pfl_place_key){offset, module ? pfl_module_index(module) : PFL_NO_INDEX};
+}
+
+void pfl_namer_expect(const struct pfl_namer *namer, const struct pfl_module *module,
+                      uint64_t offset)
+{
+    struct pfl_place_key key = key_of(module, offset);
+    pfl_table_prefetch_key(&namer->places, &key, sizeof key);
+}
+
 const struct pfl_place *pfl_namer_place(struct pfl_namer *namer, const struct pfl_module *module,
                                         uint64_t offset)
 {
-    struct pfl_place_key key = {offset, module ? pfl_module_index(module) : PFL_NO_INDEX};
+    struct pfl_place_key key = key_of(module, offset);
     struct pfl_place *place = PFL_TABLE_GET(&namer->places, struct pfl_place, &key);
     if (place && place->count)
         return place;

@@ -30,6 +30,10 @@ bool pfl_namer_add_events(struct pfl_namer *namer);
 const struct pfl_place *pfl_namer_place(struct pfl_namer *namer, const struct pfl_module *module,
                                         uint64_t offset);
 
+/* Hints to the CPU that this place is soon to be asked for. */
+void pfl_namer_expect(const struct pfl_namer *namer, const struct pfl_module *module,
+                      uint64_t offset);
+
 /* Tells the profile of the recording's losses and damage, and of its binaries' problems. */
 bool pfl_namer_finish(struct pfl_namer *namer);
 void pfl_namer_free(struct pfl_namer *namer);

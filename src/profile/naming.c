@@ -9,6 +9,8 @@ enum {
     /* On average; one address may have thousands. */
     MOST_FRAMES_AT_ADDRESS = 256,
     FREE_FRAMES = 1 << 20,
+    /* The tables outgrow the CPU's caches, so calls are added in batches, whose misses overlap. */
+    BATCH_SIZE = 64,
 };
 
 /* One stack of the tally. */
@@ -16,6 +18,17 @@ struct named_stack {
     uint64_t samples; /* of the rows that rest on it */
     bool is_used;
     uint32_t stack; /* in the profile */
+};
+
+/* Calls on their way into the profile. Their callers are there already, or earlier in the batch. */
+struct batch {
+    size_t count;
+    struct batched_call {
+        const struct tally_call *call;
+        uint64_t samples; /* they count towards the quality */
+        uint32_t *stack;  /* gets the result */
+        struct pfl_place place;
+    } calls[BATCH_SIZE];
 };
 
 struct naming {
@@ -120,14 +133,56 @@ static uint32_t add_label(struct pfl_profile *profile, uint64_t label)
     return pfl_profile_add_frame(profile, &frame);
 }
 
-/* The profile's stack for a call whose caller has one. `samples` count towards the quality. */
-static uint32_t add_call(struct naming *naming, const struct tally_call *call, uint64_t samples)
+static bool may_go_on(const struct naming *naming)
+{
+    return !naming->profile->out_of_memory && naming->frame_allowance >= 0;
+}
+
+static bool is_address(const struct tally_call *call)
+{
+    return call->module != TALLY_CUT && call->module != TALLY_LABEL;
+}
+
+static const struct pfl_module *module_of(const struct naming *naming,
+                                          const struct tally_call *call)
+{
+    return call->module == TALLY_NO_MODULE ? NULL : naming->tally.modules.items[call->module];
+}
+
+static uint32_t caller_of(const struct naming *naming, const struct tally_call *call)
+{
+    return call->caller == PFL_NO_INDEX ? PFL_NO_INDEX : naming->stacks[call->caller].stack;
+}
+
+static bool find_places(struct naming *naming, struct batch *batch)
+{
+    struct pfl_namer *namer = &naming->namer;
+    for (size_t i = 0; i < batch->count; i++) {
+        const struct tally_call *call = batch->calls[i].call;
+        if (is_address(call))
+            pfl_namer_expect(namer, module_of(naming, call), call->offset);
+    }
+    for (size_t i = 0; i < batch->count; i++) {
+        const struct tally_call *call = batch->calls[i].call;
+        if (!is_address(call))
+            continue;
+        const struct pfl_place *place =
+            pfl_namer_place(namer, module_of(naming, call), call->offset);
+        if (!place)
+            return false;
+        batch->calls[i].place = *place;
+    }
+    return true;
+}
+
+static uint32_t add_call(struct naming *naming, const struct batched_call *batched)
 {
     struct pfl_profile *profile = naming->profile;
-    bool is_root = call->caller == PFL_NO_INDEX, is_cut = call->module == TALLY_CUT;
-    uint32_t stack = is_root ? PFL_NO_INDEX : naming->stacks[call->caller].stack;
-    if (is_root)
-        profile->quality.stacks[is_cut ? call->offset : PFL_STACK_WHOLE] += samples;
+    const struct tally_call *call = batched->call;
+    bool is_cut = call->module == TALLY_CUT;
+    uint32_t stack = caller_of(naming, call);
+    if (call->caller == PFL_NO_INDEX)
+        profile->quality.stacks[is_cut ? call->offset : PFL_STACK_WHOLE] += batched->samples;
     if (is_cut)
         return pfl_profile_add_stack(
             profile, stack, pfl_profile_add_cut(profile, (enum pfl_stack_end)call->offset));
@@ -135,32 +190,43 @@ static uint32_t add_call(struct naming *naming, const struct tally_call *call, u
     if (call->module == TALLY_LABEL)
         return pfl_profile_add_stack(profile, stack, add_label(profile, call->offset));
 
-    const struct pfl_place *place = pfl_namer_place(
-        &naming->namer,
-        call->module == TALLY_NO_MODULE ? NULL : naming->tally.modules.items[call->module],
-        call->offset);
-    if (!place)
-        return 0;
-    profile->quality.frames[place->naming] += samples;
+    const struct pfl_place *place = &batched->place;
+    profile->quality.frames[place->naming] += batched->samples;
     naming->frame_allowance += MOST_FRAMES_AT_ADDRESS - (int64_t)place->count;
     for (size_t i = 0; i < place->count; i++)
         stack = pfl_profile_add_stack(profile, stack, naming->namer.frames.items[place->first + i]);
     return stack;
 }
 
-static bool may_go_on(const struct naming *naming)
+static bool add_calls(struct naming *naming, struct batch *batch)
 {
-    return !naming->profile->out_of_memory && naming->frame_allowance >= 0;
+    if (!find_places(naming, batch))
+        return false;
+    for (size_t i = 0; i < batch->count; i++) {
+        const struct batched_call *batched = &batch->calls[i];
+        if (is_address(batched->call))
+            pfl_profile_expect_stack(naming->profile, caller_of(naming, batched->call),
+                                     naming->namer.frames.items[batched->place.first]);
+    }
+    for (size_t i = 0; i < batch->count && may_go_on(naming); i++)
+        *batch->calls[i].stack = add_call(naming, &batch->calls[i]);
+    return may_go_on(naming);
 }
 
 static bool add_stacks(struct naming *naming)
 {
-    for (size_t i = 0; i < naming->tally.stacks.count && may_go_on(naming); i++) {
-        struct named_stack *named = &naming->stacks[i];
-        if (named->is_used)
-            named->stack = add_call(naming, call_at(naming, i), named->samples);
+    struct batch batch;
+    for (size_t i = 0, count = naming->tally.stacks.count; i < count;) {
+        for (batch.count = 0; i < count && batch.count < BATCH_SIZE; i++) {
+            struct named_stack *named = &naming->stacks[i];
+            if (named->is_used)
+                batch.calls[batch.count++] = (struct batched_call){
+                    call_at(naming, i), named->samples, .stack = &named->stack};
+        }
+        if (!add_calls(naming, &batch))
+            return false;
     }
-    return may_go_on(naming);
+    return true;
 }
 
 static uint32_t thread_of(struct naming *naming, const struct tally_row *row)
@@ -183,31 +249,52 @@ static uint32_t thread_of(struct naming *naming, const struct tally_row *row)
     return naming->threads[row->key.context] - 1;
 }
 
-static bool add_rows(struct naming *naming)
+/* The tally's rows from `first` up to `end`, which are at most a batch. */
+static bool add_some_rows(struct naming *naming, size_t first, size_t end)
 {
     struct pfl_profile *profile = naming->profile;
-    for (size_t i = 0; i < naming->tally.rows.count; i++) {
+    struct batch batch;
+    struct pfl_profile_row entries[BATCH_SIZE];
+    size_t kept[BATCH_SIZE];
+    batch.count = 0;
+    for (size_t i = first; i < end; i++) {
         const struct tally_row *row = row_at(naming, i);
         naming->rows[i] = PFL_NO_INDEX;
         if (!is_kept(naming, row))
             continue;
-        uint32_t stack = add_call(naming, &row->key.innermost, row->samples);
-        uint32_t sampled =
-            row->key.sampled == PFL_NO_INDEX ? stack : naming->stacks[row->key.sampled].stack;
-        if (!may_go_on(naming))
-            return false;
-        struct pfl_profile_row entry = {
+        size_t place = batch.count++;
+        kept[place] = i;
+        entries[place] = (struct pfl_profile_row){
             .event = event_of(naming, row),
             .thread = thread_of(naming, row),
             .cpu = context_at(naming, row->key.context)->cpu,
-            .stack = stack,
-            .frame = pfl_stack_at(profile, sampled)->frame,
             .samples = row->samples,
             .period = row->period,
         };
-        naming->rows[i] = pfl_profile_add_row(profile, &entry);
+        batch.calls[place] = (struct batched_call){&row->key.innermost, row->samples,
+                                                   .stack = &entries[place].stack};
     }
+    if (!add_calls(naming, &batch))
+        return false;
+
+    for (size_t i = 0; i < batch.count; i++) {
+        uint32_t sampled = row_at(naming, kept[i])->key.sampled;
+        uint32_t stack = sampled == PFL_NO_INDEX ? entries[i].stack : naming->stacks[sampled].stack;
+        entries[i].frame = pfl_stack_at(profile, stack)->frame;
+        pfl_profile_expect_row(profile, &entries[i]);
+    }
+    for (size_t i = 0; i < batch.count; i++)
+        naming->rows[kept[i]] = pfl_profile_add_row(profile, &entries[i]);
     return !profile->out_of_memory;
+}
+
+static bool add_rows(struct naming *naming)
+{
+    for (size_t i = 0, count = naming->tally.rows.count; i < count; i += BATCH_SIZE) {
+        if (!add_some_rows(naming, i, PFL_MIN(i + BATCH_SIZE, count)))
+            return false;
+    }
+    return true;
 }
 
 /* The first recording's samples stay where they are. */

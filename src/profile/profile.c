@@ -7,9 +7,9 @@
 #include <stdlib.h>
 
 /* The key is the members up to and including `last`. */
-#define ADD(profile, table, entry, last)                                      \
-    pfl_profile_add_entry(profile, &(profile)->table, entry, sizeof *(entry), \
-                          offsetof(__typeof__(*(entry)), last) + sizeof((entry)->last))
+#define KEY_SIZE(entry, last) (offsetof(__typeof__(*(entry)), last) + sizeof((entry)->last))
+#define ADD(profile, table, entry, last) \
+    pfl_profile_add_entry(profile, &(profile)->table, entry, sizeof *(entry), KEY_SIZE(entry, last))
 
 struct pfl_profile *pfl_profile_open(const struct pfl_profile_options *options,
                                      struct pfl_error *err)
@@ -130,6 +130,17 @@ uint32_t pfl_profile_add_row(struct pfl_profile *profile, const struct pfl_profi
         pfl_row_at(profile, index)->period += row->period;
     }
     return index;
+}
+
+void pfl_profile_expect_stack(const struct pfl_profile *profile, uint32_t caller, uint32_t frame)
+{
+    struct pfl_profile_stack stack = {caller, frame};
+    pfl_table_prefetch_key(&profile->stacks, &stack, sizeof stack);
+}
+
+void pfl_profile_expect_row(const struct pfl_profile *profile, const struct pfl_profile_row *row)
+{
+    pfl_table_prefetch_key(&profile->rows, row, KEY_SIZE(row, frame));
 }
 
 uint32_t pfl_profile_add_cut(struct pfl_profile *profile, enum pfl_stack_end end)
