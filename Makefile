@@ -8,10 +8,6 @@ FUZZ_SECONDS = 600
 FUZZ_TARGETS =
 JOBS = $(shell nproc)
 
-ifneq ($(wildcard ../shared/corpus),)
-export PERFLENS_CORPUS ?= $(abspath ../shared/corpus)
-endif
-
 sources = $(shell find $(wildcard include src cli examples tests fuzz bench) -type f \( $1 \))
 C_FILES = $(call sources,-name '*.c')
 FORMATTED_FILES = $(call sources,-name '*.[ch]' -o -name '*.cpp' -o -name '*.cc' -o -name '*.hpp')

@@ -110,7 +110,8 @@ SAMPLY = Peer("samply import", peers.samply, "import -s -o /dev/null", samply_sa
 HOTSPOT = Peer("hotspot-perfparser", peers.hotspot_perfparser, "--output /dev/null --input",
                hotspot_samples)
 
-FLOOR = Job("floor", [READ_RECORDS, "--floor"])
+READ_FLOOR = Job("floor, read", [READ_RECORDS, "--read-floor"])
+MAP_FLOOR = Job("floor, mapped", [READ_RECORDS, "--map-floor"])
 LIBRARY = Job("library", [READ_RECORDS], LINUX_PERF_DATA)
 INFO = Job("info", [PERFLENS, "info"], PERF_STATS, info_totals)
 DUMP = Job("dump", [PERFLENS, "dump"], PERF_DUMP, lines_with("SAMPLE"))

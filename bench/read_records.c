@@ -1,30 +1,56 @@
 /* The benchmark's user of the library: decodes every record in time order, and prints what the
- * peer prints. With --floor it only steps through the record headers of a native file. */
+ * peer prints. With --read-floor or --map-floor it only steps through the record headers of a
+ * native file. */
 #include <perflens/file.h>
 
 #include <fcntl.h>
 #include <inttypes.h>
 #include <stdio.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
-static int step_through_headers(const char *path)
+struct records {
+    int fd;
+    uint64_t offset, end, count;
+};
+
+/* Steps over the headers that lie in bytes from the records' offset. False if it gets nowhere. */
+static bool step(struct records *records, const uint8_t *bytes, ssize_t size)
+{
+    ssize_t at = 0, end = (ssize_t)(records->end - records->offset);
+    uint64_t count = 0;
+    for (uint16_t length = 1; length && at + 8 <= size && at < end; at += length, count++)
+        memcpy(&length, bytes + at + 6, sizeof length);
+    records->offset += (uint64_t)at;
+    records->count += count;
+    return at > 0;
+}
+
+static bool step_by_reading(struct records *records)
 {
     static uint8_t block[256 << 10];
-    uint64_t data[2], count = 0;
+    return step(records, block, pread(records->fd, block, sizeof block, (off_t)records->offset));
+}
+
+static bool step_by_mapping(struct records *records)
+{
+    const uint8_t *file = mmap(NULL, (size_t)records->end, PROT_READ, MAP_SHARED, records->fd, 0);
+    return file != MAP_FAILED &&
+           step(records, file + records->offset, (ssize_t)(records->end - records->offset));
+}
+
+static int step_through_headers(const char *path, bool (*step_some)(struct records *))
+{
+    uint64_t data[2];
     int fd = open(path, O_RDONLY);
     if (pread(fd, data, sizeof data, 40) != sizeof data)
         return 1;
-    for (uint64_t offset = data[0], end = data[0] + data[1]; offset < end;) {
-        ssize_t size = pread(fd, block, sizeof block, (off_t)offset), at = 0;
-        for (uint16_t step; at + 8 <= size && offset < end; at += step, offset += step, count++) {
-            memcpy(&step, block + at + 6, sizeof step);
-            if (step == 0)
-                return 1;
-        }
-        if (at == 0)
+    struct records records = {fd, data[0], data[0] + data[1], 0};
+    while (records.offset < records.end) {
+        if (!step_some(&records))
             return 1;
     }
-    printf("records=%" PRIu64 "\n", count);
+    printf("records=%" PRIu64 "\n", records.count);
     return 0;
 }
 
@@ -56,7 +82,9 @@ static int read_records(const char *path)
 
 int main(int argc, char **argv)
 {
-    if (argc == 3 && strcmp(argv[1], "--floor") == 0)
-        return step_through_headers(argv[2]);
+    if (argc == 3 && strcmp(argv[1], "--read-floor") == 0)
+        return step_through_headers(argv[2], step_by_reading);
+    if (argc == 3 && strcmp(argv[1], "--map-floor") == 0)
+        return step_through_headers(argv[2], step_by_mapping);
     return argc == 2 ? read_records(argv[1]) : 2;
 }

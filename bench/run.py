@@ -17,7 +17,8 @@ from exporting import FIREFOX, JSONL, NEAR_FOLD, PPROF
 from flames import (FLAME, LARGEST_PAGE_MB, LONGEST_OPENING_MS, LONGEST_ZOOM_MS, measure_page,
                     write_many_stacks)
 from inputs import OTHER_FORMS, OTHER_PROGRAMS, RECIPES, SMOKE_SCALE, Inputs
-from jobs import DUMP, DUMP_JSON, FLOOR, FOLD, FOLD_NO_INLINE, HOTSPOT, INFO, LIBRARY, REPORT, Job
+from jobs import (DUMP, DUMP_JSON, FOLD, FOLD_NO_INLINE, HOTSPOT, INFO, LIBRARY, MAP_FLOOR,
+                  READ_FLOOR, REPORT, Job)
 from monitoring import MONITOR_TARGETS, our_cost, perf_cost
 from other_commands import OTHER_COMMANDS, commands_for
 from recording import RECORDING_ROWS, measure_recording
@@ -30,7 +31,8 @@ IN_OTHER_FORMS = dict.fromkeys(OTHER_FORMS, 2)
 
 # For each job and input, how many times faster than its peer perflens has to be.
 SPEED_TARGETS: list[tuple[Job, dict[str, float | None]]] = [
-    (FLOOR, {"chains": None, "stacks": None, "syscalls": None, "tiny": None, "python": None}),
+    *((floor, dict.fromkeys(["chains", "stacks", "syscalls", "tiny", "python"]))
+      for floor in [READ_FLOOR, MAP_FLOOR]),
     (LIBRARY, {"chains": 5, "stacks": 3, "syscalls": 5, "build": 2, "tiny": 2}),
     (INFO, {"chains": 2, "syscalls": 3, "build": 2, "tiny": 2, **IN_OTHER_FORMS}),
     (DUMP, {"build": 2, "tiny": 2}),

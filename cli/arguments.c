@@ -2,6 +2,7 @@
 #include "messages.h"
 
 #include <stdlib.h>
+#include <unistd.h>
 
 enum {
     MOST_GROUPS = 12,
@@ -28,6 +29,15 @@ static error_t hand_out_inputs(int key, char *value, struct argp_state *state)
     return 0;
 }
 
+static bool is_parsing;
+
+/* argp prints help and exits by itself, with no look at whether the text was written. */
+static void check_help_at_exit(void)
+{
+    if (is_parsing && flush_status() != STATUS_DONE)
+        _exit(STATUS_FAILED);
+}
+
 void parse_arguments(int argc, char **argv, unsigned flags, const struct option_group groups[])
 {
     if (inspection.options)
@@ -38,7 +48,9 @@ void parse_arguments(int argc, char **argv, unsigned flags, const struct option_
         children[i].argp = groups[i].argp;
     const struct argp all = {
         .options = short_help, .parser = hand_out_inputs, .children = children};
+    is_parsing = atexit(check_help_at_exit) == 0;
     error_t error = argp_parse(&all, argc, argv, flags, NULL, (void *)groups);
+    is_parsing = false;
     if (error) {
         say("%s", strerror(error));
         exit(STATUS_FAILED);

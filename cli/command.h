@@ -78,12 +78,6 @@ typedef void choice_inspector(void *context, const char *choice);
 void inspect_choices(const struct option_group groups[], char *option, choice_inspector *inspector,
                      void *context);
 
-/* For what was written to standard output with stdio alone. */
-static inline int flush_status(void)
-{
-    return fflush(stdout) == 0 && !ferror(stdout) ? STATUS_DONE : STATUS_FAILED;
-}
-
 static inline bool has_output(int status)
 {
     return status == STATUS_DONE || status == STATUS_DAMAGED;

@@ -1,4 +1,5 @@
 #include "describe.h"
+#include "messages.h"
 
 #include <ctype.h>
 

@@ -53,6 +53,12 @@ int say_system_failure(const char *action, const char *subject)
     return STATUS_FAILED;
 }
 
+int flush_status(void)
+{
+    return fflush(stdout) == 0 && !ferror(stdout) ? STATUS_DONE
+                                                  : say_system_failure("write", "standard output");
+}
+
 void show_progress(void *context, uint64_t done, uint64_t total)
 {
     (void)context;

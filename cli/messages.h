@@ -12,6 +12,8 @@ void say_notice(void *context, const char *sentence);
 int say_failure(const char *subject, const struct pfl_error *err);
 /* The same for errno. */
 int say_system_failure(const char *action, const char *subject);
+/* Flushes what was written to standard output with stdio alone, and says so if any of it failed. */
+int flush_status(void);
 
 /* For pfl_reader_options.progress. A bar appears on a terminal, once the wait is noticeable. */
 void show_progress(void *context, uint64_t done, uint64_t total);

@@ -192,6 +192,13 @@ def test_a_full_disk(write_to, tmp_path):
     assert {path.name: path.read_text() for path in tmp_path.iterdir()} == {"out": "earlier"}
 
 
+@pytest.mark.parametrize("words", ["--help", "--version", "--man", "help fold", "fold --help",
+                                   "record -h", "script --usage"])
+def test_help_on_a_full_disk(words):
+    with open("/dev/full", "wb") as full:
+        assert "No space left" in perflens(*words.split(), stdout=full, status=1).stderr
+
+
 class Attaching(Scenario):
     """Attaches to a fresh process, which is $TARGET to the fault's command."""
 
