@@ -17,8 +17,8 @@ struct pfl_reader_options {
     bool allow_mapping;
 
     /* Lets the reader start one thread, which reads a file of over 16 MiB ahead of the caller.
-     * The records, the errors and the thread that calls `progress` stay the same; a SIGBUS may come
-     * on the new thread. */
+     * The records, the damage and the thread that calls `progress` stay the same; a SIGBUS may come
+     * on the new thread. The same records may take 2 MiB and a third more of `memory_limit`. */
     bool use_threads;
 
     /* Is called now and then with the bytes read so far. The total is 0 for a pipe. */

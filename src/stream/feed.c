@@ -154,13 +154,15 @@ static int survey(struct pfl_feed *feed, struct pfl_error *err)
 int pfl_feed_take(struct pfl_feed *feed, uint64_t patience, struct pfl_window *taken,
                   uint64_t *time, struct pfl_error *err)
 {
-    if (!feed->is_survey_settled && feed->queued_size > patience && feed->source->reopen) {
-        int status = survey(feed, err);
-        if (status < 0)
-            return status;
+    int status = take(feed, taken, time, err);
+    /* At once, or the place of an untimed record that follows would depend on where blocks end. */
+    if (status == FEED_RUN && !feed->is_survey_settled && feed->queued_size > patience &&
+        feed->source->reopen) {
+        int surveyed = survey(feed, err);
+        if (surveyed < 0)
+            return surveyed;
     }
 
-    int status = take(feed, taken, time, err);
     if (status == FEED_ENDED) {
         feed->horizon = UINT64_MAX;
         feed->has_ended = true;

@@ -164,6 +164,42 @@ static void a_record_may_be_longer_than_a_piece(void **state)
     free_made(&file);
 }
 
+/* Samples in time order. One without a time, which waits for no other, is at `untimed_offset`. */
+static struct made_file file_without_rounds(size_t untimed_offset)
+{
+    struct made_file file = {.events = {{PFL_SAMPLE_TIME | PFL_SAMPLE_STACK_USER, 0, false}}};
+    const size_t size = 4096;
+    for (size_t at = 0; at < FILE_SIZE; at += size)
+        spell_record(&file.records, PFL_RECORD_SAMPLE, 2, "q%zu q%zu z%zu q8",
+                     at == untimed_offset ? 0 : 1 + at, size - 32, size - 32);
+    make_file(&file);
+    return file;
+}
+
+/* The survey begins once 16 MiB wait, which the two readers notice at different block ends. */
+static void the_order_does_not_depend_on_when_a_survey_begins(void **state)
+{
+    (void)state;
+    struct made_file file = file_without_rounds((16 << 20) + (192 << 10));
+    check_agreement(&file, file.whole.out.size, 0);
+    free_made(&file);
+}
+
+static void its_buffers_count_towards_the_memory_limit(void **state)
+{
+    (void)state;
+    struct made_file file = large_file(5, false, 0);
+    int fd = store(&file, file.whole.out.size);
+    struct pfl_reader_options options = {.memory_limit = 2 << 20};
+    assert_int_equal(read_all(fd, options).status, 0);
+    options.use_threads = true;
+    assert_int_equal(read_all(fd, options).status, PFL_LIMIT);
+    options.memory_limit += options.memory_limit / 3 + (2 << 20);
+    assert_int_equal(read_all(fd, options).status, 0);
+    close(fd);
+    free_made(&file);
+}
+
 static void it_can_be_closed_at_any_point(void **state)
 {
     (void)state;
@@ -206,6 +242,8 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(whole_and_cut_files_give_the_same),
         cmocka_unit_test(a_record_may_be_longer_than_a_piece),
+        cmocka_unit_test(the_order_does_not_depend_on_when_a_survey_begins),
+        cmocka_unit_test(its_buffers_count_towards_the_memory_limit),
         cmocka_unit_test(it_can_be_closed_at_any_point),
         cmocka_unit_test(a_file_that_shrinks_keeps_the_records_before_the_cut),
     };
