@@ -162,6 +162,7 @@ static int open_file_format(struct pfl_reader *reader, struct pfl_input *start,
     status = header->data.size ? 0 : peek_at_preamble(reader, &input, err);
     if (status == 0)
         status = pfl_reader_add_lane(reader, &input, has_parts ? "data" : NULL, end, err);
+    pfl_input_close(&input);
     if (status == 0 && directory)
         return pfl_directory_add_parts(reader, directory, has_parts, err);
     if (has_parts)

@@ -226,6 +226,21 @@ static void a_cut_at_any_byte_keeps_every_whole_record(void **state)
     }
 }
 
+/* LeakSanitizer sees to it that nothing is left of the reader. */
+static void an_unfinished_file_may_be_refused_for_its_preamble(void **state)
+{
+    (void)state;
+    struct made_file file = timed_file(false, false);
+    file.is_unfinished = true;
+    for (int i = 0; i < 1 << 16; i++)
+        spell(&file.records, "w64 h0 h72 w1 w64 z56");
+    make_file(&file);
+    struct pfl_error err;
+    assert_null(pfl_reader_open_memory(file.whole.out.bytes, file.whole.out.size, NULL, &err));
+    assert_int_equal(err.cause, PFL_LIMIT);
+    free_made(&file);
+}
+
 static void text_is_skipped_and_quoted(void **state)
 {
     (void)state;
@@ -404,6 +419,7 @@ int main(void)
         cmocka_unit_test(damage_to_compressed_data_is_noticed),
         cmocka_unit_test(an_overlong_compressed2_record_is_read),
         cmocka_unit_test(a_cut_at_any_byte_keeps_every_whole_record),
+        cmocka_unit_test(an_unfinished_file_may_be_refused_for_its_preamble),
         cmocka_unit_test(text_is_skipped_and_quoted),
         cmocka_unit_test(broken_records_are_reported),
         cmocka_unit_test(random_corruption_ends_cleanly),
