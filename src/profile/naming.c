@@ -262,17 +262,17 @@ static bool add_some_rows(struct naming *naming, size_t first, size_t end)
         naming->rows[i] = PFL_NO_INDEX;
         if (!is_kept(naming, row))
             continue;
-        size_t place = batch.count++;
-        kept[place] = i;
-        entries[place] = (struct pfl_profile_row){
+        size_t slot = batch.count++;
+        kept[slot] = i;
+        entries[slot] = (struct pfl_profile_row){
             .event = event_of(naming, row),
             .thread = thread_of(naming, row),
             .cpu = context_at(naming, row->key.context)->cpu,
             .samples = row->samples,
             .period = row->period,
         };
-        batch.calls[place] = (struct batched_call){&row->key.innermost, row->samples,
-                                                   .stack = &entries[place].stack};
+        batch.calls[slot] =
+            (struct batched_call){&row->key.innermost, row->samples, .stack = &entries[slot].stack};
     }
     if (!add_calls(naming, &batch))
         return false;

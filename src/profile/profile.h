@@ -97,7 +97,7 @@ uint32_t pfl_profile_add_cut(struct pfl_profile *profile, enum pfl_stack_end end
 void pfl_profile_expect_stack(const struct pfl_profile *profile, uint32_t caller, uint32_t frame);
 void pfl_profile_expect_row(const struct pfl_profile *profile, const struct pfl_profile_row *row);
 
-/* For those functions: `entry` begins with its key, which has no padding. */
+/* For the functions that add: `entry` begins with its key, which has no padding. */
 PFL_INLINE uint32_t pfl_profile_add_entry(struct pfl_profile *profile, struct pfl_table *table,
                                           const void *entry, size_t size, size_t key_size)
 {
