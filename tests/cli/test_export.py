@@ -12,6 +12,7 @@ from decimal import Decimal
 
 import pytest
 
+import embedded
 from exports import Firefox, Pprof, all_weights, entries, export, row_weights, rows
 from made import (EXEC_OR_SYNTHESIZED, KERNEL_TEXT, comm, exit_of, fork, kernel, lost, mmap,
                   recording, sample)
@@ -69,6 +70,18 @@ def test_a_message_of_over_16_kib(write):
     path = write(recording(*TASKS, sample(5, 1, *range(0x8000, 0x9000)), sample(5, 2, *chain),
                            sample(5, 3, 0x1010, *[0x2010] * 126)))
     assert sorted(map(len, all_weights(path))) == [129, 4097, 8001]
+
+
+def test_a_function_that_is_inlined_into_itself(tmp_path):
+    """Its one frame is then at several locations."""
+    made = Made()
+    made.mmap(0, 1, 0x1000, "/gone/app")
+    made.sample(1)
+    made.features[200] = embedded.section(embedded.body(
+        places=[[0x10, 3, 0, 0x8, 4], [0x20, 4, 8, 0x20, 0]],
+        frames=[[4, 0, 0, caller] for caller in range(4)]))
+    [(_, *names)] = all_weights(made.save(tmp_path / "perf.data"))
+    assert len(names) == 4 and len(set(names)) < 3
 
 
 def test_firefox_times_and_lives(write):

@@ -1,5 +1,5 @@
 /* The public API from a recording to names and totals, on a file that carries its own symbols. */
-#include "spelling.h"
+#include "made_file.h"
 
 #include <perflens/perflens.h>
 
@@ -175,6 +175,34 @@ static void unnamed_frames_are_merged_only_on_request(void **state)
     assert_int_equal(count_frames_of_stray_chains(PFL_WITH_STACKS | PFL_MERGING_UNNAMED), 1);
 }
 
+/* A precise event's address is not where its call chain begins. */
+static void rows_keep_their_frames_when_others_are_left_out(void **state)
+{
+    (void)state;
+    const size_t count = 300;
+    uint64_t fields = PFL_SAMPLE_IDENTIFIER | PFL_SAMPLE_IP | PFL_SAMPLE_CALLCHAIN;
+    struct made_file file = {.events = {{fields, 0, false}, {fields, 0, false}}};
+    for (size_t i = 0; i < count; i++)
+        spell_record(&file.records, PFL_RECORD_SAMPLE, 2, "q%zu q%zu q1 q%zu", 10 + i % 2,
+                     0x1000 + i, 0x2000 + i);
+    struct pfl_reader *reader = open_made(&file, PFL_ORDER_TIME);
+    struct pfl_profile_options options = {sizeof options, .detail = PFL_WITH_STACKS,
+                                          .one_event = true};
+    struct pfl_profile *profile = pfl_profile_open(&options, NULL);
+    assert_int_equal(pfl_profile_add(profile, reader, NULL, NULL), 0);
+
+    for (size_t i = 0; i < count / 2; i++) {
+        const struct pfl_profile_row *row = pfl_profile_row(profile, i);
+        uint32_t innermost = pfl_profile_stack(profile, row->stack)->frame;
+        assert_int_equal(pfl_profile_frame(profile, row->frame)->offset, 0x1000 + 2 * i);
+        assert_int_equal(pfl_profile_frame(profile, innermost)->offset, 0x2000 + 2 * i);
+    }
+    assert_null(pfl_profile_row(profile, count / 2));
+    pfl_profile_close(profile);
+    pfl_reader_close(reader);
+    free_made(&file);
+}
+
 int main(void)
 {
 #define WITH_READER(test) cmocka_unit_test_setup_teardown(test, open_reader, close_reader)
@@ -183,6 +211,7 @@ int main(void)
         WITH_READER(a_sampler_gives_frames_names_and_inlined_calls),
         WITH_READER(a_profiles_tables_lead_from_each_sample_to_its_root),
         cmocka_unit_test(unnamed_frames_are_merged_only_on_request),
+        cmocka_unit_test(rows_keep_their_frames_when_others_are_left_out),
         cmocka_unit_test(samples_with_equal_data_share_a_trace_that_outlives_the_reader),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -3,6 +3,7 @@
 #include "base/buffer.h"
 #include "base/options.h"
 #include "base/pool.h"
+#include "base/thread.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -138,6 +139,23 @@ static void options_may_be_older_or_newer(void **state)
     assert_int_equal(pfl_options_copy(ours, sizeof ours, newer, NULL), PFL_INVALID);
 }
 
+static void *note_blocked_signals(void *blocked)
+{
+    pthread_sigmask(SIG_BLOCK, NULL, blocked);
+    return NULL;
+}
+
+static void a_thread_leaves_signals_to_the_program_but_for_sigbus(void **state)
+{
+    (void)state;
+    pthread_t thread;
+    sigset_t blocked;
+    assert_int_equal(pfl_thread_start(&thread, note_blocked_signals, &blocked), 0);
+    assert_int_equal(pthread_join(thread, NULL), 0);
+    assert_true(sigismember(&blocked, SIGINT));
+    assert_false(sigismember(&blocked, SIGBUS));
+}
+
 static void the_library_has_the_version_of_its_headers(void **state)
 {
     (void)state;
@@ -154,6 +172,7 @@ int main(void)
         cmocka_unit_test(buffer_writes_numbers_as_printf_does),
         cmocka_unit_test(buffer_reports_a_full_disk),
         cmocka_unit_test(options_may_be_older_or_newer),
+        cmocka_unit_test(a_thread_leaves_signals_to_the_program_but_for_sigbus),
         cmocka_unit_test(the_library_has_the_version_of_its_headers),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -159,9 +159,11 @@ static void whole_and_cut_files_give_the_same(void **state)
 static void a_record_may_be_longer_than_a_piece(void **state)
 {
     (void)state;
-    struct made_file file = large_file(4, false, 5 << 20);
-    check_agreement(&file, file.whole.out.size, 0);
-    free_made(&file);
+    for (int is_pipe = 0; is_pipe < 2; is_pipe++) {
+        struct made_file file = large_file(4, is_pipe, 5 << 20);
+        check_agreement(&file, file.whole.out.size, 0);
+        free_made(&file);
+    }
 }
 
 /* Samples in time order. One without a time, which waits for no other, is at `untimed_offset`. */
