@@ -255,14 +255,13 @@ static bool add_some_rows(struct naming *naming, size_t first, size_t end)
     struct pfl_profile *profile = naming->profile;
     struct batch batch;
     struct pfl_profile_row entries[BATCH_SIZE];
-    size_t kept[BATCH_SIZE];
-    batch.count = 0;
+    size_t kept[BATCH_SIZE], count = 0;
     for (size_t i = first; i < end; i++) {
         const struct tally_row *row = row_at(naming, i);
         naming->rows[i] = PFL_NO_INDEX;
         if (!is_kept(naming, row))
             continue;
-        size_t slot = batch.count++;
+        size_t slot = count++;
         kept[slot] = i;
         entries[slot] = (struct pfl_profile_row){
             .event = event_of(naming, row),
@@ -274,16 +273,17 @@ static bool add_some_rows(struct naming *naming, size_t first, size_t end)
         batch.calls[slot] =
             (struct batched_call){&row->key.innermost, row->samples, .stack = &entries[slot].stack};
     }
+    batch.count = count;
     if (!add_calls(naming, &batch))
         return false;
 
-    for (size_t i = 0; i < batch.count; i++) {
+    for (size_t i = 0; i < count; i++) {
         uint32_t sampled = row_at(naming, kept[i])->key.sampled;
         uint32_t stack = sampled == PFL_NO_INDEX ? entries[i].stack : naming->stacks[sampled].stack;
         entries[i].frame = pfl_stack_at(profile, stack)->frame;
         pfl_profile_expect_row(profile, &entries[i]);
     }
-    for (size_t i = 0; i < batch.count; i++)
+    for (size_t i = 0; i < count; i++)
         naming->rows[kept[i]] = pfl_profile_add_row(profile, &entries[i]);
     return !profile->out_of_memory;
 }
