@@ -11,6 +11,9 @@
 
 #include "base/compiler.h"
 
+/* Reads by memcpy(). On Arm, xxHash 0.8.1 otherwise casts pointers in a way that lets gcc hash a
+ * key before it is stored. */
+#define XXH_FORCE_MEMORY_ACCESS 0
 #define XXH_INLINE_ALL
 #include <xxhash.h>
 
