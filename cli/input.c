@@ -6,7 +6,6 @@
 #include <errno.h>
 #include <inttypes.h>
 #include <signal.h>
-#include <stdatomic.h>
 #include <stdlib.h>
 #include <sys/resource.h>
 #include <unistd.h>
@@ -121,11 +120,12 @@ const char *input_name(const struct input *input, size_t index)
 static void fail_for_shrunken_file(int signal_number)
 {
     static const char message[] = "perflens: a file was shortened while it was being read\n";
-    static atomic_flag has_begun = ATOMIC_FLAG_INIT;
-    (void)signal_number;
-    /* The thread that reads ahead may fault as well. */
-    while (atomic_flag_test_and_set(&has_begun))
-        pause();
+    /* The main thread cleans up, so that it makes no more files meanwhile. */
+    if (gettid() != getpid()) {
+        tgkill(getpid(), getpid(), signal_number);
+        for (;;)
+            pause();
+    }
     output_discard();
     (void)!write(STDERR_FILENO, message, sizeof message - 1);
     _exit(STATUS_FAILED);

@@ -148,7 +148,7 @@ static void check_agreement(const struct made_file *file, size_t size, int statu
 static void whole_and_cut_files_give_the_same(void **state)
 {
     (void)state;
-    for (uint64_t seed = 0; seed < 4; seed++) {
+    for (size_t seed = 0; seed < 4; seed++) {
         struct made_file file = large_file(seed, seed & 2, 0);
         check_agreement(&file, file.whole.out.size, 0);
         check_agreement(&file, FILE_SIZE - 1001 * seed - 1, PFL_TRUNCATED);
