@@ -69,8 +69,8 @@ struct pfl_dwarf_unit {
 
     struct pfl_dwarf_unit *split, *skeleton;
 
-    struct pfl_dwarf_scope *scopes;
-    struct pfl_range_index scopes_by_address;
+    struct pfl_dwarf_function *functions; /* in the order of their entries */
+    struct pfl_range_index functions_by_address;
     struct pfl_range_index containers; /* namespaces, types and functions, by entry offset */
     struct pfl_dwarf_lines *lines;
 };
@@ -81,6 +81,15 @@ struct pfl_dwarf_scope {
     uint32_t entry;   /* from the unit's offset */
     uint32_t caller;  /* 1 + the index of the scope that it is inlined into, or 0 */
     uint32_t call_file, call_line;
+};
+
+/* One that has code. */
+struct pfl_dwarf_function {
+    uint32_t entry, end; /* from the unit's offset; `end` is behind its children */
+    uint32_t next;       /* the index of the first function that is not within it */
+    bool is_indexed;
+    struct pfl_dwarf_scope *scopes; /* its own, and then its inlined calls */
+    struct pfl_range_index calls_by_address;
 };
 
 /* The file's one struct pfl_dwarf, which is freed with it. NULL when memory runs out. */
@@ -147,8 +156,12 @@ struct pfl_dwarf_unit *pfl_dwarf_full_unit(struct pfl_dwarf_unit *unit);
 /* NULL if it is not found. */
 struct pfl_dwarf *pfl_dwarf_supplement(struct pfl_dwarf *dwarf);
 
-/* dwarf_scopes.c. Fills in the unit's scopes and containers, once. */
+/* dwarf_functions.c. Fills in the unit's functions and containers, once. */
 void pfl_dwarf_index_unit(struct pfl_dwarf_unit *unit);
+
+/* dwarf_calls.c. The innermost scope, or NULL. `*scopes` gets those that its `caller` counts in. */
+struct pfl_dwarf_scope *pfl_dwarf_scope_at(struct pfl_dwarf_unit *unit, uint64_t address,
+                                           struct pfl_dwarf_scope **scopes);
 
 /* dwarf_names.c. The linkage name or else the qualified name of a function, or NULL. */
 const char *pfl_dwarf_function_name(struct pfl_dwarf_unit *unit, uint64_t entry_offset);

@@ -26,9 +26,7 @@ void pfl_find_source_frames(struct pfl_dwarf *dwarf, uint64_t address, const cha
     if (!linked)
         return;
     struct pfl_dwarf_unit *unit = pfl_dwarf_full_unit(linked);
-    pfl_dwarf_index_unit(unit);
-    const struct pfl_range *range = pfl_range_index_find(&unit->scopes_by_address, address);
-    struct pfl_dwarf_scope *scope = range ? &unit->scopes[range->value] : NULL;
+    struct pfl_dwarf_scope *scopes = NULL, *scope = pfl_dwarf_scope_at(unit, address, &scopes);
 
     struct pfl_source_frame frame = {0};
     uint32_t file;
@@ -36,7 +34,7 @@ void pfl_find_source_frames(struct pfl_dwarf *dwarf, uint64_t address, const cha
         frame.file = pfl_dwarf_file_path(linked, file);
 
     bool is_whole = true;
-    for (; scope && scope->caller; scope = &unit->scopes[scope->caller - 1]) {
+    for (; scope && scope->caller; scope = &scopes[scope->caller - 1]) {
         frame.name = is_whole ? name_of(unit, scope) : NULL;
         frame.is_inlined = true;
         is_whole = frame.name && pfl_dwarf_allocated(dwarf, PFL_VECTOR_PUSH(frames, frame));

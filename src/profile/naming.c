@@ -11,6 +11,8 @@ enum {
     FREE_FRAMES = 1 << 20,
     /* The tables outgrow the CPU's caches, so calls are added in batches, whose misses overlap. */
     BATCH_SIZE = 64,
+    /* Enough to take as long as reading a library's debug information. */
+    EARLY_CALLS = 8192,
 };
 
 /* One stack of the tally. */
@@ -213,6 +215,40 @@ static bool add_calls(struct naming *naming, struct batch *batch)
     return may_go_on(naming);
 }
 
+/* Of the tally's stacks, followed by its rows; NULL unless it is used, and in a module. */
+static const struct tally_call *call_in_module(const struct naming *naming, size_t index)
+{
+    size_t stack_count = naming->tally.stacks.count;
+    const struct tally_row *row = index < stack_count ? NULL : row_at(naming, index - stack_count);
+    const struct tally_call *call = row ? &row->key.innermost : call_at(naming, index);
+    bool is_used = row ? is_kept(naming, row) : naming->stacks[index].is_used;
+    return is_used && call->module < naming->tally.modules.count ? call : NULL;
+}
+
+/* After a short scan, other threads are still reading binaries. The one with the most addresses is
+ * named first, which gives the rest more time. The order must not depend on which is ready. */
+static bool name_busiest_module(struct naming *naming)
+{
+    const struct pfl_tally *tally = &naming->tally;
+    size_t count = PFL_MIN(tally->stacks.count + tally->rows.count, EARLY_CALLS);
+    uint32_t *calls_in = calloc(tally->modules.count + 1, sizeof *calls_in), busiest = 0;
+    if (!calls_in)
+        return false;
+    for (size_t i = 0; i < count; i++) {
+        const struct tally_call *call = call_in_module(naming, i);
+        if (call && ++calls_in[call->module] > calls_in[busiest])
+            busiest = call->module;
+    }
+    free(calls_in);
+    for (size_t i = 0; i < count && naming->namer.frames.count < FREE_FRAMES; i++) {
+        const struct tally_call *call = call_in_module(naming, i);
+        if (call && call->module == busiest &&
+            !pfl_namer_place(&naming->namer, module_of(naming, call), call->offset))
+            return false;
+    }
+    return true;
+}
+
 static bool add_stacks(struct naming *naming)
 {
     struct batch batch;
@@ -347,8 +383,8 @@ static bool add_tally(struct naming *naming)
         !add_events(naming) || !add_event_totals(naming))
         return false;
     find_used_stacks(naming);
-    return add_stacks(naming) && add_rows(naming) && add_samples(naming) && add_recording(naming) &&
-           pfl_namer_finish(&naming->namer);
+    return name_busiest_module(naming) && add_stacks(naming) && add_rows(naming) &&
+           add_samples(naming) && add_recording(naming) && pfl_namer_finish(&naming->namer);
 }
 
 static int fail_to_add(const struct naming *naming, struct pfl_error *err)

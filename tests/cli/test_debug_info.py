@@ -87,6 +87,35 @@ def test_frames_are_those_of_llvm_symbolizer(build, command):
     assert_agrees_with_llvm(build(*command.split()))
 
 
+NESTED = """extern int puts(const char *);
+#define INLINE static inline __attribute__((always_inline))
+INLINE int leaf(int n) { return puts("a") * n; }
+INLINE int twig(int n) { return leaf(n) + puts("b"); }
+int main(int count, char **words) {
+    __attribute__((noinline)) int first(int n) {
+        __attribute__((noinline)) int innermost(int m) { return twig(m) + count; }
+        return innermost(leaf(n));
+    }
+    __attribute__((noinline)) int second(int n) { return twig(n) - count; }
+    return twig(first(count)) + leaf(second(count));
+}
+"""
+
+
+def test_functions_within_functions(tmp_path):
+    """GNU C nests their entries, as gcc does those of C++'s local classes."""
+    need("gcc")
+    (tmp_path / "nested.c").write_text(NESTED)
+    run("gcc", "-O1", "-g", "nested.c", "-o", "nested", cwd=tmp_path)
+    places = code_places(tmp_path / "nested")
+    ours, warnings = our_frames(tmp_path / "nested", places)
+    assert not warnings
+    calls = {tuple(frame.name.split(".")[0] for frame in chain) for chain in ours if chain[1:]}
+    assert {chain for chain in calls if chain[0] == "leaf"} == {
+        ("leaf", "main"), ("leaf", "twig", "main"), ("leaf", "first"),
+        ("leaf", "twig", "innermost"), ("leaf", "twig", "second")}
+
+
 def test_rust(tmp_path):
     # rustup finds its toolchains in the real home.
     environment = {"RUSTUP_HOME": f"{pwd.getpwuid(os.getuid()).pw_dir}/.rustup", **os.environ}

@@ -1,5 +1,5 @@
-/* One pass over a unit's entries finds the code of each function and inlined call, and the entries
- * that lend their names to those within them. */
+/* One pass over a unit's entries finds the code of each function, and the entries that lend their
+ * names to those within them. */
 #include "binary/dwarf_entry.h"
 
 #include <stdlib.h>
@@ -10,15 +10,14 @@ enum {
 
 /* An entry whose children are being read. Both numbers are 1 + an index, or 0. */
 struct open_entry {
-    uint32_t scope;     /* the innermost around the children */
-    uint32_t container; /* the entry's own */
+    uint32_t function, container;
 };
 
 struct scan {
     struct pfl_dwarf_unit *unit;
     struct pfl_cursor cursor;
     PFL_VECTOR(struct open_entry) path;
-    PFL_VECTOR(struct pfl_dwarf_scope) scopes;
+    PFL_VECTOR(struct pfl_dwarf_function) functions;
     pfl_range_list code, containers;
 };
 
@@ -35,45 +34,43 @@ static void check(struct scan *scan, bool is_allocated)
         pfl_cursor_fail(&scan->cursor);
 }
 
-/* Gives 1 + the index of the new scope, or 0 if it has no code. A callee's index is above its
- * caller's, so that the innermost scope has the highest. */
-static uint32_t add_scope(struct scan *scan, const struct pfl_dwarf_abbreviation *abbreviation,
-                          uint32_t offset, uint32_t caller)
+/* Gives 1 + the index of the new function, or 0 if it has no code. */
+static uint32_t add_function(struct scan *scan, const struct pfl_dwarf_abbreviation *abbreviation,
+                             uint32_t offset)
 {
     struct pfl_dwarf_entry entry;
     pfl_dwarf_read_attributes(scan->unit, &scan->cursor, abbreviation, &entry);
     size_t count_before = scan->code.count;
-    pfl_dwarf_add_entry_ranges(scan->unit, &entry, &scan->code, (uint32_t)scan->scopes.count);
-    /* gcc gives some calls no code of their own, though the calls within them have some. */
-    if (scan->code.count == count_before && !caller)
+    uint32_t index = (uint32_t)scan->functions.count;
+    pfl_dwarf_add_entry_ranges(scan->unit, &entry, &scan->code, index);
+    if (scan->code.count == count_before)
         return 0;
-    struct pfl_dwarf_scope scope = {
-        .entry = offset,
-        .caller = caller,
-        .call_file = (uint32_t)entry.fields[PFL_AT_CALL_FILE].number,
-        .call_line = (uint32_t)entry.fields[PFL_AT_CALL_LINE].number,
-    };
-    bool is_added = PFL_VECTOR_PUSH(&scan->scopes, scope);
-    check(scan, is_added);
-    if (!is_added)
-        scan->code.count = count_before;
-    return (uint32_t)scan->scopes.count;
+    struct pfl_dwarf_function function = {.entry = offset};
+    check(scan, PFL_VECTOR_PUSH(&scan->functions, function));
+    return scan->functions.count > index ? index + 1 : 0;
+}
+
+static void end_function(struct scan *scan, uint32_t number)
+{
+    if (!number)
+        return;
+    struct pfl_dwarf_function *function = &scan->functions.items[number - 1];
+    function->end = (uint32_t)(scan->cursor.at - scan->unit->offset);
+    function->next = (uint32_t)scan->functions.count;
 }
 
 static void enter(struct scan *scan, const struct pfl_dwarf_abbreviation *abbreviation,
                   uint32_t offset)
 {
-    struct open_entry open = {
-        .scope = scan->path.count ? scan->path.items[scan->path.count - 1].scope : 0};
-    if (abbreviation->tag == DW_TAG_subprogram)
-        open.scope = 0;
-    if ((abbreviation->tag == DW_TAG_subprogram && abbreviation->has_code) ||
-        (abbreviation->tag == DW_TAG_inlined_subroutine && open.scope))
-        open.scope = add_scope(scan, abbreviation, offset, open.scope);
+    struct open_entry open = {0};
+    if (abbreviation->tag == DW_TAG_subprogram && abbreviation->has_code)
+        open.function = add_function(scan, abbreviation, offset);
     else
         pfl_dwarf_skip_attributes(scan->unit, &scan->cursor, abbreviation);
-    if (!abbreviation->has_children)
+    if (!abbreviation->has_children) {
+        end_function(scan, open.function);
         return;
+    }
 
     if (!scan->unit->is_c && is_container(abbreviation->tag)) {
         struct pfl_range children = {scan->cursor.at, scan->cursor.end, .value = offset};
@@ -88,13 +85,14 @@ static void enter(struct scan *scan, const struct pfl_dwarf_abbreviation *abbrev
 /* Most containers are declarations with nothing but parameters in them, and are dropped. */
 static void leave(struct scan *scan, uint64_t last_named)
 {
-    uint32_t container = scan->path.items[--scan->path.count].container;
-    if (!container)
+    struct open_entry open = scan->path.items[--scan->path.count];
+    end_function(scan, open.function);
+    if (!open.container)
         return;
-    struct pfl_range *children = &scan->containers.items[container - 1];
+    struct pfl_range *children = &scan->containers.items[open.container - 1];
     children->end = scan->cursor.at;
     if (last_named < children->start)
-        scan->containers.count = container - 1;
+        scan->containers.count = open.container - 1;
 }
 
 void pfl_dwarf_index_unit(struct pfl_dwarf_unit *unit)
@@ -119,10 +117,12 @@ void pfl_dwarf_index_unit(struct pfl_dwarf_unit *unit)
     if (scan.cursor.has_failed)
         pfl_dwarf_damaged(unit->dwarf, PFL_DEBUG_INFO);
 
+    while (scan.path.count)
+        end_function(&scan, scan.path.items[--scan.path.count].function);
     free(scan.path.items);
-    unit->scopes = PFL_DWARF_KEEP(unit->dwarf, &scan.scopes);
-    if (!unit->scopes || scan.cursor.has_failed)
+    unit->functions = PFL_DWARF_KEEP(unit->dwarf, &scan.functions);
+    if (!unit->functions || scan.cursor.has_failed)
         scan.code.count = 0;
-    pfl_dwarf_index_ranges(unit->dwarf, &unit->scopes_by_address, &scan.code);
+    pfl_dwarf_index_ranges(unit->dwarf, &unit->functions_by_address, &scan.code);
     pfl_dwarf_index_ranges(unit->dwarf, &unit->containers, &scan.containers);
 }
