@@ -131,6 +131,16 @@ static void fail_for_shrunken_file(int signal_number)
     _exit(STATUS_FAILED);
 }
 
+/* The main thread must take the signal, even if the parent process left it blocked. */
+static void catch_shrunken_files(void)
+{
+    sigset_t bus;
+    sigemptyset(&bus);
+    sigaddset(&bus, SIGBUS);
+    sigaction(SIGBUS, &(struct sigaction){.sa_handler = fail_for_shrunken_file}, NULL);
+    sigprocmask(SIG_UNBLOCK, &bus, NULL);
+}
+
 /* A directory of `perf record --threads` has a file for each CPU. */
 static void allow_many_descriptors(void)
 {
@@ -157,7 +167,7 @@ struct pfl_reader *input_open_source(const struct input *input, size_t index,
         .progress = input->hides_progress ? NULL : show_progress,
         .already_read = source ? source->already_read : (struct pfl_bytes){0},
     };
-    sigaction(SIGBUS, &(struct sigaction){.sa_handler = fail_for_shrunken_file}, NULL);
+    catch_shrunken_files();
     allow_many_descriptors();
     struct pfl_error err;
     struct pfl_reader *reader = source ? pfl_reader_open_fd(source->fd, &options, &err)

@@ -67,10 +67,12 @@ def test_a_recording_that_shrinks(tmp_path, program, arguments):
     assert "short" in shrink_at_each_call(scenario, "truncate -s 9000 copy", [*READS, "malloc"])
 
 
-@pytest.mark.parametrize("has_stack_dumps", [False, True], ids=["read", "mapped"])
-def test_a_recording_that_shrinks_ahead_of_the_reader(tmp_path, has_stack_dumps):
+@pytest.mark.parametrize("has_stack_dumps, prefix", [
+    (False, []), (True, []), (True, ["env", "--block-signal=BUS"])
+], ids=["read", "mapped", "signal-blocked"])
+def test_a_recording_that_shrinks_ahead_of_the_reader(tmp_path, has_stack_dumps, prefix):
     (tmp_path / "long").write_bytes(made.long_recording(has_stack_dumps))
-    scenario = OnACopy(tmp_path / "long", "info", "copy")
+    scenario = OnACopy(tmp_path / "long", "info", "copy", prefix=prefix)
     assert "short" in shrink_at_each_call(scenario, "truncate -s 3000000 copy",
                                           [*READS, "pthread_create"])
 
