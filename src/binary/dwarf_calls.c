@@ -12,11 +12,10 @@ struct scan {
     pfl_range_list code;
 };
 
-static bool check(struct scan *scan, bool is_allocated)
+static void check(struct scan *scan, bool is_allocated)
 {
     if (!pfl_dwarf_allocated(scan->unit->dwarf, is_allocated))
         pfl_cursor_fail(&scan->cursor);
-    return is_allocated;
 }
 
 /* Gives 1 + the index of the new scope. A callee's index is above its caller's, so that the

@@ -240,6 +240,7 @@ static bool name_busiest_module(struct naming *naming)
             busiest = call->module;
     }
     free(calls_in);
+    /* Only add_call() checks the limit on frames, so stay within those that are free. */
     for (size_t i = 0; i < count && naming->namer.frames.count < FREE_FRAMES; i++) {
         const struct tally_call *call = call_in_module(naming, i);
         if (call && call->module == busiest &&
